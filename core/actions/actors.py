@@ -1,0 +1,147 @@
+"""Adding and changing people and agents. With no `by`, it was done from the command line."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from core import clock, journal
+from core.errors import Invalid, NotFound
+from core.models import Actor, Token
+from core.rules.names import check_name
+from core.rules.roles import OF_AGENTS, OF_PEOPLE, Role
+from core.transactions import action, lock_names
+
+
+@dataclass(frozen=True, kw_only=True)
+class Access:
+    """What an actor may do, and on whose behalf."""
+
+    roles: Sequence[str] = ()
+    workflows: Sequence[str] = ()
+    purposes: Sequence[str] = ()
+    groups: Sequence[str] = ()
+    email: str = ""
+    operator: Actor | None = None
+    provider: str = ""
+
+
+def named(name: str) -> Actor:
+    actor = Actor.objects.filter(name__iexact=name).first() if name.isprintable() else None
+    if actor is None:
+        raise NotFound(f"Nobody is called {name!r}. Add them with add_user or add_agent.")
+    return actor
+
+
+@action
+def add_person(*, name: str, access: Access, password: str | None = None, by: Actor | None) -> Actor:
+    person = Actor(name=name)
+    person.set_password(password)
+    return _add(person, access, by)
+
+
+@action
+def add_agent(*, name: str, access: Access, by: Actor | None) -> Actor:
+    agent = Actor(name=name, is_agent=True)
+    agent.set_unusable_password()
+    return _add(agent, access, by)
+
+
+@action
+def change_access(*, actor: Actor, access: Access, by: Actor | None) -> Actor:
+    _begin(by)
+    actor = Actor.objects.get(pk=actor.pk)
+    if Role.ADMIN not in access.roles:
+        _require_another_administrator(actor, "roles")
+    _grant(actor, access)
+    actor.save()
+    _note("actor.changed", actor, by)
+    return actor
+
+
+@action
+def set_active(*, actor: Actor, active: bool, by: Actor | None) -> Actor:
+    """Deactivating also revokes every token, so that reactivating revives none."""
+    _begin(by)
+    actor = Actor.objects.get(pk=actor.pk)
+    if actor.is_active == active:
+        return actor
+    if not active:
+        _require_another_administrator(actor, "is_active")
+        Token.objects.filter(actor=actor, revoked_at=None).update(revoked_at=clock.now())
+    actor.is_active = active
+    actor.save(update_fields=["is_active"])
+    _note("actor.activated" if active else "actor.deactivated", actor, by)
+    return actor
+
+
+@action
+def set_password(*, person: Actor, password: str, by: Actor | None) -> None:
+    if by != person:
+        _begin(by)
+    if person.is_agent:
+        raise Invalid({"password": "Agents do not sign in. Give this one a token instead."})
+    person.set_password(password)
+    person.save(update_fields=["password"])
+    journal.append(journal.ADMINISTRATION, "actor.password_set", by=by, at=clock.now(), about=person.pk)
+
+
+def _begin(by: Actor | None) -> None:
+    if by:
+        by.require(Role.ADMIN)
+    lock_names(["actors"])
+
+
+def _add(actor: Actor, access: Access, by: Actor | None) -> Actor:
+    _begin(by)
+    _check_names("name", [actor.name])
+    if len(actor.name) > 150:
+        raise Invalid({"name": "Use at most 150 characters."})
+    if Actor.objects.filter(name__iexact=actor.name).exists():
+        raise Invalid({"name": f"{actor.name!r} is taken. Choose another name."})
+    _grant(actor, access)
+    actor.save()
+    _note("actor.added", actor, by)
+    return actor
+
+
+def _grant(actor: Actor, access: Access) -> None:
+    allowed = OF_AGENTS if actor.is_agent else OF_PEOPLE
+    if wrong := sorted(set(access.roles) - set(allowed)):
+        raise Invalid({"roles": f"{wrong[0]!r} cannot be given here. Choose from {', '.join(allowed)}."})
+    if access.operator and (access.operator.is_agent or not actor.is_agent):
+        raise Invalid({"operator": "Only an agent has an operator, and it must be a person."})
+    roles = {*access.roles, Role.AGENT} if actor.is_agent else set(access.roles)
+    actor.roles = sorted(map(str, roles))
+    actor.workflows = _check_names("workflows", access.workflows)
+    actor.purposes = _check_names("purposes", access.purposes)
+    actor.groups = _check_names("groups", access.groups)
+    actor.provider = _check_names("provider", [access.provider])[0] if access.provider else ""
+    actor.email, actor.operator = access.email, access.operator
+
+
+def _check_names(field: str, values: Sequence[str]) -> list[str]:
+    try:
+        return sorted({check_name(value) for value in values})
+    except ValueError as error:
+        raise Invalid({field: str(error)}) from None
+
+
+def _require_another_administrator(actor: Actor, field: str) -> None:
+    administrators = Actor.objects.filter(is_active=True, roles__contains=[Role.ADMIN])
+    if list(administrators[:2]) == [actor]:
+        raise Invalid({field: "This is the only administrator. Give someone else the admin role first."})
+
+
+def _note(event: str, actor: Actor, by: Actor | None) -> None:
+    journal.append(
+        journal.ADMINISTRATION,
+        event,
+        by=by,
+        at=clock.now(),
+        about=actor.pk,
+        roles=actor.roles,
+        workflows=actor.workflows,
+        purposes=actor.purposes,
+        groups=actor.groups,
+        provider=actor.provider or None,
+        operator=str(actor.operator_id) if actor.operator_id else None,
+    )

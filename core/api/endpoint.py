@@ -1,0 +1,130 @@
+"""One method of one route: check the role, read the request, call the action, show the result."""
+
+import inspect
+import typing
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from django.db.models import Model
+from django.http import HttpRequest, HttpResponse
+from pydantic import BaseModel
+
+from core.api import idempotency
+from core.api.types import Request, validate
+from core.errors import Forbidden, Invalid, Problem, TooLarge
+from core.models import Actor
+from core.rules import jsontext
+from core.rules.roles import Role
+from core.transactions import action
+
+MAX_BODY = 1024 * 1024
+
+Row = TypeVar("Row", bound=Model)
+Show = Callable[[Any, Actor], BaseModel]
+
+
+@dataclass(frozen=True)
+class Known(Generic[Row]):
+    """What the request would have made was there already: the reply is 200, not 201."""
+
+    row: Row
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    """`handler` names what it needs from `by`, `body`, `query`, `request` and the path's parameters.
+
+    A GET handler returns the reply. Any other returns a row, which `show` turns into the reply; a request repeated with
+    its Idempotency-Key gets that row again, through `replay` if there is one. A handler that returns a `Problem`
+    instead of raising it keeps what it wrote.
+    """
+
+    method: str
+    path: str
+    tag: str
+    roles: tuple[Role, ...]
+    handler: Callable[..., Any]
+    show: Show | None = None
+    replay: Show | None = None
+    status: int = 200
+    # Whether a token for a single case may call it. Its action must then check the case.
+    scoped: bool = False
+
+    @cached_property
+    def needs(self) -> dict[str, Any]:
+        hints = typing.get_type_hints(self.handler)
+        return {name: hints[name] for name in inspect.signature(self.handler).parameters}
+
+    @cached_property
+    def reply(self) -> Any:
+        return typing.get_type_hints(self.show or self.handler)["return"]
+
+    def answer(self, request: HttpRequest, by: Actor, parameters: dict[str, Any]) -> HttpResponse:
+        by.require(*self.roles)
+        if by.scope and not self.scoped:
+            raise Forbidden("This token reaches one case only. Use the actor's own token.")
+        sent = None if self.method == "GET" else _read_body(request)
+        offered = {"by": by, "request": request, **parameters}
+        if "query" in self.needs:
+            offered["query"] = validate(self.needs["query"], request.GET.dict())
+        if sent is not None:
+            offered["body"] = validate(self.needs.get("body", Request), sent)
+        arguments = {name: offered[name] for name in self.needs}
+        if self.show is None:
+            return _respond(self.handler(**arguments), 200)
+
+        header = request.headers.get("Idempotency-Key") if self.method == "POST" else None
+        if header is None:
+            (result, status), replayed = self._call(arguments), False
+        else:
+            claim = idempotency.claim(header, by=by, path=request.path, body=sent)
+            result, status, replayed = self._call_once(claim, arguments)
+        if isinstance(result, Problem):
+            raise result
+        show = self.replay if replayed and self.replay else self.show
+        return _respond(show(result, by), status, replayed=replayed)
+
+    def _call(self, arguments: dict[str, Any]) -> tuple[Any, int]:
+        result = self.handler(**arguments)
+        return (result.row, 200) if isinstance(result, Known) else (result, self.status)
+
+    @action
+    def _call_once(self, claim: idempotency.Claim, arguments: dict[str, Any]) -> tuple[Any, int, bool]:
+        if earlier := claim.earlier():
+            return *earlier, True
+        result, status = self._call(arguments)
+        # A result that is more than a row says which row stands for it, if any does.
+        row = getattr(result, "remembered", result)
+        if isinstance(row, Model):
+            claim.remember(row, status)
+        return result, status, False
+
+
+def read_limited(request: HttpRequest, limit: int = MAX_BODY) -> bytes:
+    declared = request.META.get("CONTENT_LENGTH") or "0"
+    # Django reads nothing of a chunked body, which has no length; the server has already put its chunks together.
+    chunked = "chunked" in request.headers.get("Transfer-Encoding", "").lower()
+    if not declared.isdecimal() or int(declared) <= limit:
+        body: bytes = (request.META["wsgi.input"] if chunked else request).read(limit + 1)
+        if len(body) <= limit:
+            return body
+    raise TooLarge(f"The body is over {limit // 1024 // 1024} MiB. Cite large evidence as a source instead.")
+
+
+def _read_body(request: HttpRequest) -> dict[str, Any]:
+    body = read_limited(request)
+    sent = jsontext.parse(body) if body.strip() else {}
+    if not isinstance(sent, dict):
+        raise Invalid({"body": "Send a JSON object."})
+    return sent
+
+
+def _respond(reply: BaseModel | HttpResponse, status: int, *, replayed: bool = False) -> HttpResponse:
+    if isinstance(reply, HttpResponse):
+        return reply
+    response = HttpResponse(jsontext.dumps(reply.model_dump()), status=status, content_type="application/json")
+    if replayed:
+        response["Idempotent-Replayed"] = "true"
+    return response

@@ -1,0 +1,51 @@
+"""Lists, paged by cursor."""
+
+from collections.abc import Callable, Sequence
+from typing import Annotated, Generic, TypeVar
+
+from django.core import signing
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest
+from pydantic import Field
+
+from core.api.types import Reply, Request
+from core.errors import Invalid
+
+Row = TypeVar("Row", bound=Model)
+Item = TypeVar("Item")
+
+
+class Paged(Request):
+    cursor: str | None = None
+    """From the `next` of the page before."""
+    limit: Annotated[int, Field(ge=1, le=200)] = 50
+
+
+class Page(Reply, Generic[Item]):
+    results: list[Item]
+    next: str | None
+
+
+def page_of(
+    rows: QuerySet[Row],
+    *,
+    order: str,
+    asked: Paged,
+    request: HttpRequest,
+    show: Callable[[list[Row]], Sequence[Item]],
+) -> Page[Item]:
+    """One page of `rows`. `order` names a column that is unique among them, with a minus for descending."""
+    column = order.removeprefix("-")
+    signer = signing.Signer(salt=f"cursor {rows.model._meta.label} {order}")
+    if asked.cursor:
+        try:
+            rows = rows.filter(**{f"{column}__{'gt' if column == order else 'lt'}": signer.unsign(asked.cursor)})
+        except signing.BadSignature:
+            raise Invalid({"cursor": "Follow the `next` link of the page before, unchanged."}) from None
+    found = list(rows.order_by(order)[: asked.limit + 1])
+    shown, following = found[: asked.limit], None
+    if len(found) > asked.limit:
+        query = request.GET.copy()
+        query["cursor"] = signer.sign(str(getattr(shown[-1], column)))
+        following = request.build_absolute_uri(f"?{query.urlencode()}")
+    return Page(results=list(show(shown)), next=following)

@@ -1,0 +1,100 @@
+"""Declaring API routes, and serving them as DRF views."""
+
+import logging
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from django.core.exceptions import SuspiciousOperation
+from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path
+from django.views.decorators.csrf import csrf_exempt
+from rest_framework import exceptions
+from rest_framework.renderers import JSONRenderer
+from rest_framework.request import Request
+from rest_framework.views import APIView
+
+from core.api import openapi
+from core.api.authentication import BearerToken
+from core.api.endpoint import Endpoint, Show
+from core.api.problems import problem_response
+from core.errors import Invalid, MethodNotAllowed, NotFound, Problem, Unavailable
+from core.models import Actor
+from core.rules.roles import Role
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+Roles = tuple[Role, ...]
+
+logger = logging.getLogger(__name__)
+
+
+class Routes:
+    """A group of endpoints under one heading of the OpenAPI document. See `Endpoint` for what a handler is."""
+
+    def __init__(self, tag: str, *, scoped: bool = False) -> None:
+        self.tag, self.scoped = tag, scoped
+        self.endpoints: list[Endpoint] = []
+
+    def get(self, route: str, roles: Roles) -> Callable[[Handler], Handler]:
+        return self._add("GET", route, roles)
+
+    def post(
+        self, route: str, roles: Roles, *, show: Show, status: int = 200, replay: Show | None = None
+    ) -> Callable[[Handler], Handler]:
+        return self._add("POST", route, roles, show=show, status=status, replay=replay)
+
+    def put(self, route: str, roles: Roles, *, show: Show) -> Callable[[Handler], Handler]:
+        return self._add("PUT", route, roles, show=show)
+
+    def _add(self, method: str, route: str, roles: Roles, **options: Any) -> Callable[[Handler], Handler]:
+        def add(handler: Handler) -> Handler:
+            self.endpoints.append(Endpoint(method, route, self.tag, roles, handler, scoped=self.scoped, **options))
+            return handler
+
+        return add
+
+
+class EndpointView(APIView):
+    authentication_classes = [BearerToken]
+    permission_classes = []
+    renderer_classes = [JSONRenderer]
+    metadata_class = None
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple[Any, str]:
+        return JSONRenderer(), "application/json"
+
+    def handle_exception(self, exc: Exception) -> Any:
+        if isinstance(exc, Problem):
+            return problem_response(exc)
+        if isinstance(exc, exceptions.MethodNotAllowed):
+            return problem_response(MethodNotAllowed("Use one of the methods in the Allow header."))
+        if isinstance(exc, SuspiciousOperation):
+            return problem_response(Invalid({"request": "This has too many parameters or a bad Host header."}))
+        if isinstance(exc, OperationalError | InterfaceError):
+            logger.error("The database did not answer: %s", type(exc.__cause__).__name__)
+            detail = "The database did not answer. Repeat the request with the same Idempotency-Key."
+            return problem_response(Unavailable(detail, retry_after=2))
+        raise exc
+
+
+def urlpatterns(*groups: Routes) -> list[URLPattern]:
+    by_route: dict[str, dict[str, Any]] = {}
+    for group in groups:
+        for endpoint in group.endpoints:
+            by_route.setdefault(endpoint.path, {})[endpoint.method.lower()] = _method(endpoint)
+    return [
+        path(route, cast(type[APIView], type("Route", (EndpointView,), methods)).as_view())
+        for route, methods in by_route.items()
+    ]
+
+
+@csrf_exempt
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    return problem_response(NotFound("No such route. Routes have no trailing slash, and /api/v1/schema lists them."))
+
+
+def _method(endpoint: Endpoint) -> Any:
+    def method(view: APIView, request: Request, **parameters: Any) -> HttpResponse:
+        return endpoint.answer(request._request, cast(Actor, request.user), parameters)
+
+    return openapi.describe(endpoint)(method)

@@ -1,0 +1,96 @@
+"""Scheduled work. What is due lives in PostgreSQL; the broker only wakes a worker, so losing it loses nothing."""
+
+import functools
+import logging
+import os
+import socket
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+
+from celery import current_app, shared_task
+from django.db import transaction
+from django.utils.module_loading import autodiscover_modules
+
+from core import clock
+from core.models import Heartbeat
+
+TASK = "casekeep.run_job"
+TURN_SECONDS = 10
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Step:
+    """One kind of due row. `work` claims and finishes a bounded batch, and says how many it did."""
+
+    work: Callable[[], int]
+    due: Callable[[datetime], int]
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    every: timedelta
+    steps: list[Step] = field(default_factory=list)
+
+    def backlog(self) -> int:
+        now = clock.now()
+        return sum(step.due(now) for step in self.steps)
+
+    def run_batch(self) -> int:
+        done = sum(step.work() for step in self.steps)
+        beat = Heartbeat(job=self.name, executor=f"{socket.gethostname()}:{os.getpid()}", ran_at=clock.now())
+        Heartbeat.objects.bulk_create(
+            [beat], update_conflicts=True, unique_fields=["job"], update_fields=["executor", "ran_at"]
+        )
+        return done
+
+    def drain(self) -> None:
+        """Run until nothing is due, waiting for rows that another executor has claimed."""
+        while True:
+            if not self.run_batch():
+                if not self.backlog():
+                    return
+                time.sleep(0.2)
+
+
+_jobs = {
+    name: Job(name, timedelta(seconds=seconds))
+    for name, seconds in {"reconciliation": 2, "expiry": 30, "propagation": 10}.items()
+}
+
+
+def register(job: str, *, work: Callable[[], int], due: Callable[[datetime], int]) -> None:
+    """Add a step to a job. Each app does this in its `tasks` module."""
+    _jobs[job].steps.append(Step(work, due))
+
+
+@functools.cache
+def registered() -> dict[str, Job]:
+    autodiscover_modules("tasks")
+    return _jobs
+
+
+def wake(job: str) -> None:
+    """Ask for a run as soon as this transaction commits. If the broker is down, beat's next tick does it."""
+
+    def send() -> None:
+        try:
+            current_app.send_task(TASK, args=[job], retry=False)
+        except Exception as error:
+            logger.warning("Could not wake the %s job: %s", job, type(error).__name__)
+
+    transaction.on_commit(send)
+
+
+@shared_task(name=TASK)
+def take_turn(name: str) -> None:
+    """Work for a while, then go to the back of the queue so that a long job starves no other."""
+    job, until = registered()[name], time.monotonic() + TURN_SECONDS
+    while job.run_batch():
+        if time.monotonic() > until:
+            wake(name)
+            return

@@ -1,0 +1,6 @@
+from core.models.actors import Actor, Token
+from core.models.idempotency import IdempotencyKey
+from core.models.jobs import Heartbeat
+from core.models.journal import Event, Stream
+
+__all__ = ["Actor", "Event", "Heartbeat", "IdempotencyKey", "Stream", "Token"]

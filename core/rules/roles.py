@@ -1,0 +1,20 @@
+"""Roles. None implies another."""
+
+from enum import StrEnum
+
+
+class Role(StrEnum):
+    AGENT = "agent"
+    REVIEWER = "reviewer"
+    PRIVACY = "privacy"
+    MANAGER = "manager"
+    ADMIN = "admin"
+    SOURCE = "source"
+
+
+STAFF = (Role.REVIEWER, Role.PRIVACY, Role.MANAGER, Role.ADMIN)
+OF_PEOPLE = (*STAFF, Role.SOURCE)
+OF_AGENTS = (Role.AGENT, Role.SOURCE)
+
+WORKERS = (Role.AGENT, Role.REVIEWER)
+READERS = (Role.AGENT, Role.REVIEWER, Role.MANAGER, Role.PRIVACY)
