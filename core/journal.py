@@ -50,7 +50,7 @@ def append(
     record: Content | None = None,
     **data: str | int | bool | list[str] | None,
 ) -> None:
-    """Add an event. `data` takes identifiers, enums and numbers; content goes in `record`. With no `by`, a job did it."""
+    """Add an event. `data` takes names and numbers; content goes in `record`. With no `by`, a job did it."""
     entry = chain.Entry(
         stream=stream,
         type=type,
