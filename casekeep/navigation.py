@@ -1,0 +1,58 @@
+"""The sidebar. Each person sees the items that their roles can open, in this order."""
+
+from dataclasses import dataclass
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.urls import reverse
+from django.utils.functional import SimpleLazyObject
+
+from core.errors import Forbidden
+from core.models import Actor
+from core.pages import PageRequest, page
+from core.rules.roles import Role
+
+
+@dataclass(frozen=True)
+class Item:
+    section: str
+    label: str
+    route: str
+    icon: str
+    roles: tuple[Role, ...]
+
+    @property
+    def url(self) -> str:
+        return reverse(self.route)
+
+
+# Keep the items of a section together. Icons are named as on heroicons.com.
+ITEMS = [
+    Item("Administration", "People and agents", "admin:core_actor_changelist", "users", (Role.ADMIN,)),
+    Item("Administration", "Tokens", "admin:core_token_changelist", "key", (Role.ADMIN,)),
+    Item("Administration", "Journal", "admin:core_event_changelist", "book-open", (Role.ADMIN,)),
+]
+
+
+def items_for(person: Actor) -> list[Item]:
+    return [item for item in ITEMS if person.has(*item.roles)]
+
+
+def links(request: HttpRequest) -> list[dict[str, object]]:
+    person = getattr(request, "user", None)
+    items = {item.url: item for item in items_for(person)} if isinstance(person, Actor) else {}
+    above = (url for url in items if request.path == url or (url != "/" and request.path.startswith(url)))
+    current = max(above, key=len, default=None)
+    return [{**vars(item), "url": url, "current": url == current} for url, item in items.items()]
+
+
+def context(request: HttpRequest) -> dict[str, object]:
+    return {"navigation": SimpleLazyObject(lambda: links(request))}
+
+
+@page()
+def first_page(request: PageRequest) -> HttpResponse:
+    """Each role opens on its own work."""
+    if items := items_for(request.user):
+        return redirect(items[0].url)
+    raise Forbidden("None of your roles has any pages. Ask an administrator if you need one that does.")

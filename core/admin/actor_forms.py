@@ -1,0 +1,154 @@
+"""What an administrator can do to a person or an agent."""
+
+from dataclasses import fields
+
+from django import forms
+from django.contrib.auth import update_session_auth_hash
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import NON_FIELD_ERRORS
+from django.http import HttpRequest
+from django.utils.html import format_html
+
+from core.actions import actors
+from core.admin.base import Operation
+from core.forms import LinesField
+from core.models import Actor
+from core.rules.roles import Role
+from core.signin import PASSWORD_ADVICE
+
+ROLES = {
+    Role.REVIEWER: "Works cases: approves, refuses, reconciles and corrects.",
+    Role.PRIVACY: "Reads, corrects and erases any record. Manages retention, holds and requests.",
+    Role.MANAGER: "Sees metrics and audits, and reads cases.",
+    Role.ADMIN: "Manages people, agents, workflows and destinations. Sees no content.",
+    Role.SOURCE: "Says which version of a source is current.",
+}
+ROLE_CHOICES = {
+    role.value: format_html('<span>{} <span class="muted">{}</span></span>', role.capitalize(), meaning)
+    for role, meaning in ROLES.items()
+}
+
+
+class AccessForm(Operation[Actor]):
+    """The fields of `Access`, less those that do not apply to this kind of actor."""
+
+    for_agent = False
+
+    email = forms.EmailField(required=False, max_length=254)
+    operator = forms.ModelChoiceField(
+        Actor.objects.filter(is_agent=False).order_by("name"),
+        required=False,
+        empty_label="Nobody",
+        help_text="The person who answers for this agent. They own its cases, and cannot approve its proposals.",
+    )
+    provider = forms.CharField(
+        required=False,
+        label="Model provider",
+        help_text="A workflow that lists its providers shares content only with agents of those.",
+    )
+    roles = forms.MultipleChoiceField(choices=ROLE_CHOICES, widget=forms.CheckboxSelectMultiple, required=False)
+    workflows = LinesField(required=False, help_text="One name to a line. With none, every workflow.")
+    purposes = LinesField(required=False, help_text="One to a line. With none, content kept for any purpose.")
+    groups = LinesField(
+        required=False, label="Specialist groups", help_text="One to a line. A policy can demand one of an approver."
+    )
+
+    def prepare(self) -> None:
+        for name in ("email", "groups") if self.for_agent else ("operator", "provider"):
+            del self.fields[name]
+        if self.for_agent:
+            self.fields["roles"] = forms.MultipleChoiceField(
+                label="Further roles",
+                choices={Role.SOURCE.value: ROLE_CHOICES[Role.SOURCE]},
+                widget=forms.CheckboxSelectMultiple,
+                required=False,
+            )
+
+    def access(self) -> actors.Access:
+        return actors.Access(**{f.name: self.cleaned_data[f.name] for f in fields(actors.Access) if f.name in self.fields})
+
+
+class PasswordForm(Operation[Actor]):
+    password = forms.CharField(
+        strip=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        validators=[validate_password],
+        help_text=f"{PASSWORD_ADVICE} They can change it once they have signed in.",
+    )
+
+
+class AddPerson(AccessForm, PasswordForm):
+    slug, label, done = "add-person", "Add a person", "They are added, and can sign in now."
+    field_order = ["name", "email", "password"]
+
+    name = forms.CharField(max_length=150, help_text="They sign in with this. It cannot be changed later.")
+
+    def perform(self) -> Actor:
+        typed = self.cleaned_data
+        return actors.add_person(name=typed["name"], password=typed["password"], access=self.access(), by=self.by)
+
+
+class AddAgent(AccessForm):
+    slug, label, done = "add-agent", "Add an agent", "The agent is added. Issue it a token, so that it can call the API."
+    for_agent = True
+    field_order = ["name"]
+
+    name = forms.CharField(max_length=150, help_text="The journal shows this. It cannot be changed later.")
+
+    def perform(self) -> Actor:
+        return actors.add_agent(name=self.cleaned_data["name"], access=self.access(), by=self.by)
+
+
+class ChangeAccess(AccessForm):
+    slug, label, done = "access", "Change access", "Access is changed, from the next request on."
+
+    def prepare(self) -> None:
+        self.for_agent = self.row.is_agent
+        super().prepare()
+        self.initial = {name: getattr(self.row, name) for name in self.fields}
+
+    def perform(self) -> Actor:
+        return actors.change_access(actor=self.row, access=self.access(), by=self.by)
+
+
+class SetPassword(PasswordForm):
+    slug, label, done = "password", "Set password", "The password is set."
+    effect = "This signs them out everywhere else. Their tokens keep working."
+
+    @classmethod
+    def applies_to(cls, row: Actor) -> bool:
+        return not row.is_agent
+
+    def perform(self) -> Actor:
+        actors.set_password(person=self.row, password=self.cleaned_data["password"], by=self.by)
+        return self.row
+
+    def receipt(self, request: HttpRequest, row: Actor) -> None:
+        if row == self.by:
+            update_session_auth_hash(request, row)
+
+
+class Deactivate(Operation[Actor]):
+    slug, label, done = "deactivate", "Deactivate", "Deactivated, and every token is revoked."
+    effect = "They are signed out at once, and all their tokens are revoked for good. The journal still names them."
+    destructive = True
+    rename = {"is_active": NON_FIELD_ERRORS}
+
+    @classmethod
+    def applies_to(cls, row: Actor) -> bool:
+        return row.is_active
+
+    def perform(self) -> Actor:
+        return actors.set_active(actor=self.row, active=False, by=self.by)
+
+
+class Activate(Operation[Actor]):
+    slug, label, done = "activate", "Activate", "Activated."
+    effect = "They get back the access shown on their page. Revoked tokens stay revoked."
+
+    @classmethod
+    def applies_to(cls, row: Actor) -> bool:
+        return not row.is_active
+
+    def perform(self) -> Actor:
+        return actors.set_active(actor=self.row, active=True, by=self.by)

@@ -1,0 +1,65 @@
+"""How forms are drawn, and the fields that Django lacks."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.forms.renderers import TemplatesSetting
+
+
+class Renderer(TemplatesSetting):
+    form_template_name = "core/forms/form.html"
+    field_template_name = "core/forms/field.html"
+
+
+class LinesField(forms.CharField):
+    """A list of strings, typed one to a line."""
+
+    widget = forms.Textarea
+
+    def prepare_value(self, value: Any) -> Any:
+        return "\n".join(value) if isinstance(value, list | tuple) else value
+
+    def clean(self, value: Any) -> list[str]:
+        lines = (line.strip() for line in super().clean(value).splitlines())
+        return list(dict.fromkeys(line for line in lines if line))
+
+
+PERIOD_UNITS = ("seconds", "minutes", "hours", "days")
+
+
+class PeriodWidget(forms.MultiWidget):
+    template_name = "core/forms/period.html"
+
+    def __init__(self, usual_unit: str) -> None:
+        self.usual_unit = usual_unit
+        count = forms.NumberInput({"aria-label": "Number", "min": 0})
+        unit = forms.Select({"aria-label": "Unit"}, [(unit, unit) for unit in PERIOD_UNITS])
+        super().__init__({"count": count, "unit": unit})
+
+    def decompress(self, value: timedelta | None) -> list[object]:
+        if value is None:
+            return [None, self.usual_unit]
+        for unit in reversed(PERIOD_UNITS):
+            count, rest = divmod(value, timedelta(**{unit: 1}))
+            if not rest:
+                break
+        return [count, unit]
+
+
+class PeriodField(forms.MultiValueField):
+    """A timedelta, typed as a number and a unit."""
+
+    def __init__(self, *, unit: str = "hours", **kwargs: Any) -> None:
+        count = forms.IntegerField(min_value=0, max_value=100_000)
+        units = forms.ChoiceField(choices=[(each, each) for each in PERIOD_UNITS])
+        super().__init__([count, units], widget=PeriodWidget(unit), **kwargs)
+
+    def compress(self, data_list: Sequence[Any]) -> timedelta | None:
+        count, unit = data_list or (None, None)
+        if count is None:
+            return None
+        if not unit:
+            raise forms.ValidationError("Choose a unit.", code="invalid")
+        return timedelta(**{unit: count})

@@ -1,0 +1,61 @@
+// Small conveniences. Every page works without them.
+"use strict";
+
+// The server shows times, and reads typed ones, in this zone.
+document.cookie = `timezone=${Intl.DateTimeFormat().resolvedOptions().timeZone}; path=/; max-age=31536000; samesite=lax`;
+
+function labelCells() {
+  for (const table of document.querySelectorAll("table.table")) {
+    const headings = [...(table.tHead?.rows[0]?.cells ?? [])];
+    for (const cell of table.querySelectorAll(":scope > tbody > tr > td:not([data-label], [colspan])")) {
+      const heading = headings[cell.cellIndex];
+      if (heading?.textContent.trim() && !heading.querySelector(".visually-hidden")) {
+        cell.dataset.label = heading.textContent.trim();
+      }
+    }
+  }
+}
+labelCells();
+document.addEventListener("htmx:afterSwap", labelCells);
+document.querySelector("[data-form-errors]")?.focus();
+
+// Reloading a page that answered a form directly must not send the form again.
+const once = document.querySelector("[data-reloads-as]");
+if (once) history.replaceState(null, "", once.dataset.reloadsAs);
+
+// A page that updates by itself must say when it no longer can.
+document.addEventListener("htmx:afterRequest", ({ detail }) => {
+  const notice = document.getElementById("connection-lost");
+  if (notice) notice.hidden = detail.xhr.status > 0 && detail.xhr.status < 500;
+});
+
+document.addEventListener("click", async ({ target }) => {
+  const copy = target.closest("[data-copy]");
+  if (copy) {
+    const source = document.getElementById(copy.dataset.copy);
+    getSelection().selectAllChildren(source);
+    if (navigator.clipboard) {
+      await navigator.clipboard.writeText(source.textContent);
+      copy.textContent = "Copied";
+    }
+  }
+
+  const add = target.closest("[data-add-row]");
+  if (add) {
+    const prefix = add.dataset.addRow;
+    const total = document.getElementById(`id_${prefix}-TOTAL_FORMS`);
+    const blank = document.getElementById(`${prefix}-blank`);
+    blank.insertAdjacentHTML("beforebegin", blank.innerHTML.replaceAll("__prefix__", total.value++));
+    blank.previousElementSibling.querySelector("input, select").focus();
+  }
+
+  if (target.closest("[data-print]")) print();
+});
+
+document.addEventListener("change", ({ target }) => {
+  // A choice made with the keyboard waits for Enter, so that arrowing through a list loads nothing.
+  if (target.matches(".filters select") && !usingKeyboard) target.form.requestSubmit();
+});
+let usingKeyboard = false;
+document.addEventListener("pointerdown", () => (usingKeyboard = false));
+document.addEventListener("keydown", () => (usingKeyboard = true));
