@@ -1,9 +1,11 @@
 """Settings, all from the environment."""
 
+from importlib.resources import files
 from pathlib import Path
 
 import django_stubs_ext
 import environ
+from csp.constants import NONE, SELF
 
 django_stubs_ext.monkeypatch()
 env = environ.Env()
@@ -23,6 +25,7 @@ USE_I18N = False
 
 INSTALLED_APPS = [
     "casekeep",
+    "casekeep.admin_app.Admin",
     "core",
     "django.contrib.auth",
     "django.contrib.contenttypes",
@@ -30,6 +33,7 @@ INSTALLED_APPS = [
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "django.forms",
     "django_htmx",
     "drf_spectacular",
     "drf_spectacular_sidecar",
@@ -41,6 +45,9 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "core.middleware.no_store",
+    "csp.middleware.CSPMiddleware",
+    "core.timezones.reader_timezone",
+    "django_htmx.middleware.HtmxMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
@@ -50,7 +57,7 @@ MIDDLEWARE = [
 
 ROOT_URLCONF = "casekeep.urls"
 STATIC_URL = "/static/"
-STATICFILES_DIRS = [ASSETS / "static"]
+STATICFILES_DIRS = [ASSETS / "static", ("fonts", str(files("fontpkg_inter") / "files"))]
 WHITENOISE_USE_FINDERS = True
 TEMPLATES = [
     {
@@ -62,10 +69,30 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
+                "casekeep.navigation.context",
             ]
         },
     }
 ]
+FORM_RENDERER = "core.forms.Renderer"
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "/"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+        "object-src": [NONE],
+    }
+}
 
 REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
 SPECTACULAR_SETTINGS = {

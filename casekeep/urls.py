@@ -1,8 +1,14 @@
+from django.contrib import admin
 from django.urls import include, path
 
-from casekeep import health
+from casekeep import health, navigation
+
+handler400 = "core.pages.bad_request"
 
 urlpatterns = [
+    path("", navigation.first_page),
+    path("accounts/", include("core.signin")),
+    path("admin/", admin.site.urls),
     path("healthz", health.alive),
     path("api/v1/", include("casekeep.api")),
 ]

@@ -28,9 +28,7 @@ class Site(admin.AdminSite):
             ),
         ]
 
-    def index(
-        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
-    ) -> TemplateResponse:
+    def index(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> TemplateResponse:
         sections = self.open_to(request)
         if not sections:
             raise Forbidden("None of your roles opens the admin. Ask an administrator if one should.")

@@ -65,7 +65,9 @@ class AccessForm(Operation[Actor]):
             )
 
     def access(self) -> actors.Access:
-        return actors.Access(**{f.name: self.cleaned_data[f.name] for f in fields(actors.Access) if f.name in self.fields})
+        return actors.Access(
+            **{f.name: self.cleaned_data[f.name] for f in fields(actors.Access) if f.name in self.fields}
+        )
 
 
 class PasswordForm(Operation[Actor]):
@@ -89,7 +91,11 @@ class AddPerson(AccessForm, PasswordForm):
 
 
 class AddAgent(AccessForm):
-    slug, label, done = "add-agent", "Add an agent", "The agent is added. Issue it a token, so that it can call the API."
+    slug, label, done = (
+        "add-agent",
+        "Add an agent",
+        "The agent is added. Issue it a token, so that it can call the API.",
+    )
     for_agent = True
     field_order = ["name"]
 

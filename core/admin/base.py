@@ -106,8 +106,7 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # Django allows a filter on any column, which would spell out a hidden one letter by letter.
         return any(
-            lookup in (each, f"{each}__exact", getattr(each, "parameter_name", None))
-            for each in self.list_filter
+            lookup in (each, f"{each}__exact", getattr(each, "parameter_name", None)) for each in self.list_filter
         )
 
     def get_urls(self) -> list[URLPattern]:
@@ -151,10 +150,7 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
             "list": listing,
             "page": listing.paginator.get_page(listing.page_num),
             "buttons": self._buttons(self.creators),
-            "filters": [
-                {"title": each.title, "choices": list(each.choices(listing))}
-                for each in listing.filter_specs
-            ],
+            "filters": [{"title": each.title, "choices": list(each.choices(listing))} for each in listing.filter_specs],
             "columns": list(result_headers(listing)),
             "rows": [
                 {
@@ -173,10 +169,7 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
             "section": self,
             "row": row,
             "buttons": self._buttons([o for o in self.operations if o.applies_to(row)], row.pk),
-            "facts": [
-                (label_for_field(name, self.model, self), self._shown(name, row))
-                for name in self.facts_of(row)
-            ],
+            "facts": [(label_for_field(name, self.model, self), self._shown(name, row)) for name in self.facts_of(row)],
         }
         return render(request, self.detail_template, context | self.detail_context(request, row))
 
@@ -215,9 +208,7 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
             raise Http404
         return row
 
-    def _buttons(
-        self, operations: Sequence[type[Operation[Row]]], *args: object
-    ) -> list[dict[str, object]]:
+    def _buttons(self, operations: Sequence[type[Operation[Row]]], *args: object) -> list[dict[str, object]]:
         return [
             {"label": each.label, "url": self.url(each.slug, *args), "destructive": each.destructive}
             for each in operations

@@ -98,9 +98,7 @@ def raw_json(value: object, summary: str = "Raw JSON") -> SafeString:
 
 
 @register.simple_tag
-def diff(
-    before: object, after: object, before_label: str = "Before", after_label: str = "After"
-) -> SafeString:
+def diff(before: object, after: object, before_label: str = "Before", after_label: str = "After") -> SafeString:
     changes = list(values.changes(before, after))
     return _component("diff", changes=changes, before_label=before_label, after_label=after_label)
 
@@ -121,9 +119,7 @@ def meter(
 
 
 @register.simple_tag
-def stat(
-    label: str, value: object, href: str = "", note: str = "", tone: str = "neutral"
-) -> SafeString:
+def stat(label: str, value: object, href: str = "", note: str = "", tone: str = "neutral") -> SafeString:
     return _component("stat", label=label, value=value, href=href, note=note, tone=tone)
 
 
@@ -146,9 +142,7 @@ def pager(context: template.RequestContext, page: "Page[Any]", name: str = "page
 
 @register.simple_block_tag
 def callout(content: str, tone: str = "info", title: str = "", lead: bool = False) -> SafeString:
-    return _component(
-        "callout", content=content, tone=tone, title=title, lead=lead, icon=tones.ICONS[tone]
-    )
+    return _component("callout", content=content, tone=tone, title=title, lead=lead, icon=tones.ICONS[tone])
 
 
 @register.simple_block_tag
