@@ -12,6 +12,11 @@ from core.pages import page
 
 
 class Site(admin.AdminSite):
+    def register(self, model_or_iterable: Any, admin_class: Any = None, **options: Any) -> None:
+        """Take only sections that name their roles. Libraries register stock ones, which save rows directly."""
+        if hasattr(admin_class, "roles"):
+            super().register(model_or_iterable, admin_class, **options)
+
     def has_permission(self, request: HttpRequest) -> bool:
         return bool(self.open_to(request))
 
