@@ -85,6 +85,9 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     def name_of(self, row: Row) -> str:
         return str(row)
 
+    def prefetch(self, rows: Sequence[Row]) -> None:
+        """Load at once whatever these rows' columns would otherwise ask for one by one."""
+
     def facts_of(self, row: Row) -> Sequence[str]:
         return self.facts
 
@@ -144,6 +147,8 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
             listing = self.get_changelist_instance(request)
         except IncorrectLookupParameters:
             return redirect(self.list_url())
+        rows = list(listing.result_list)
+        self.prefetch(rows)
         context = {
             "title": self.title,
             "section": self,
@@ -157,13 +162,14 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
                     "url": self.url("change", row.pk),
                     "cells": [self._shown(name, row) for name in listing.list_display],
                 }
-                for row in listing.result_list
+                for row in rows
             ],
         }
         return render(request, "admin/list.html", context)
 
     def detail_page(self, request: PageRequest, pk: str) -> HttpResponse:
         row = self._load(request, pk)
+        self.prefetch([row])
         context = {
             "title": self.name_of(row),
             "section": self,

@@ -1,12 +1,18 @@
+import re
+from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 from django.contrib import admin
 from django.db.models import Q
+from django.urls.converters import UUIDConverter
 
 from core.admin.base import RoleAdmin, link_to, tabs
 from core.display.values import event_name
 from core.journal import ADMINISTRATION
-from core.models import Event
+from core.models import Actor, Event, Token
+
+is_uuid = re.compile(UUIDConverter.regex).fullmatch
 
 
 @admin.register(Event)
@@ -16,7 +22,7 @@ class EventAdmin(RoleAdmin[Event]):
     summary = "Everything that has happened, by whom and when. It holds no content, and nobody can change it."
     when_empty = "The first change will appear here."
 
-    list_display = ["event", "by", "time", "details"]
+    list_display = ["event", "concerns", "by", "time", "details"]
     list_filter = [tabs("stream", administration=Q(stream=ADMINISTRATION), work=~Q(stream=ADMINISTRATION))]
     list_select_related = ["actor"]
     ordering = ["-id"]
@@ -24,10 +30,22 @@ class EventAdmin(RoleAdmin[Event]):
     sortable_by = ()
     search_fields = ["type", "actor__name"]
     search_help_text = "Search by event or actor"
-    facts = ["by", "time", "details", "about", "stream", "number", "chain_hash"]
+    facts = ["concerns", "by", "time", "details", "about", "stream", "number", "chain_hash"]
 
     def name_of(self, row: Event) -> str:
         return event_name(row.type)
+
+    def prefetch(self, rows: Sequence[Any]) -> None:
+        """The journal holds identifiers, and people read names."""
+        ids = {str(value) for row in rows for value in (row.about, *row.data.values()) if is_uuid(str(value))}
+        known = [*Actor.objects.filter(pk__in=ids), *Token.objects.filter(pk__in=ids)]
+        links = {str(each.pk): link_to(each) for each in known}
+        for row in rows:
+            row.link = links.get(str(row.about), "")
+            row.data = {name: links.get(str(value), value) for name, value in row.data.items()}
+
+    def concerns(self, row: Any) -> object:
+        return row.link
 
     def event(self, row: Event) -> str:
         return self.name_of(row)
