@@ -1,5 +1,6 @@
-"""Settings, all from the environment."""
+"""Settings, all from the environment. docs/running.md lists the variables."""
 
+import os
 from importlib.resources import files
 from pathlib import Path
 
@@ -7,16 +8,29 @@ import django_stubs_ext
 import environ
 from csp.constants import NONE, SELF
 
+from casekeep.database_url import parse_database_url
+from casekeep.embedded import broker
+from casekeep.embedded.home import Home
+from casekeep.embedded.postgres import Cluster
+from casekeep.embedded.processes import is_checkout
+
 django_stubs_ext.monkeypatch()
 env = environ.Env()
-ASSETS = Path(__file__).resolve().parent.parent
+_home = Home.from_environment()
+CASEKEEP_HOME = _home.path
+# A wheel carries templates/ and static/ inside this package. In a checkout they are beside it.
+_package = Path(__file__).resolve().parent
+ASSETS = _package.parent if is_checkout() else _package
 
 DEBUG = False
-SECRET_KEY = env.str("CASEKEEP_SECRET_KEY", default="")
-SECRET_KEY_FALLBACKS = env.list("CASEKEEP_RETIRED_KEYS", default=[])
+# Not through `env`, which takes a value that starts with "$" for the name of another variable.
+SECRET_KEY = os.environ.get("CASEKEEP_SECRET_KEY") or _home.secret_key()
+SECRET_KEY_FALLBACKS = os.environ.get("CASEKEEP_RETIRED_KEYS", "").replace(",", " ").split()
 ALLOWED_HOSTS = env.list("CASEKEEP_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 
-DATABASES = {"default": env.db("DATABASE_URL", default="postgres:///casekeep")}
+EMBEDDED_DATABASE = not os.environ.get("DATABASE_URL")
+_database = Cluster(_home).django_settings() if EMBEDDED_DATABASE else parse_database_url(os.environ["DATABASE_URL"])
+DATABASES = {"default": {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True} | _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 AUTH_USER_MODEL = "core.Actor"
 USE_TZ = True
@@ -58,6 +72,7 @@ MIDDLEWARE = [
 ROOT_URLCONF = "casekeep.urls"
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [ASSETS / "static", ("fonts", str(files("fontpkg_inter") / "files"))]
+# Served from where they are installed, so there is no collectstatic step.
 WHITENOISE_USE_FINDERS = True
 TEMPLATES = [
     {
@@ -105,5 +120,22 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }
 
-CELERY_BROKER_URL = env.str("REDIS_URL", default="memory://")
+_broker = broker.choose(_home)
+CELERY_BROKER_URL = _broker.url
+CELERY_BROKER_TRANSPORT = _broker.transport
+CELERY_BROKER_TRANSPORT_OPTIONS = _broker.options
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_TASK_IGNORE_RESULT = True
+
+# With DEBUG off, Django would only mail its errors.
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"content_free": {"()": "casekeep.logs.ContentFreeFormatter"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "content_free"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    # The access log already has every 4xx.
+    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
+}

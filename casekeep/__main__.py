@@ -1,0 +1,3 @@
+from casekeep.cli import main
+
+main()

@@ -1,0 +1,88 @@
+"""The `casekeep` command: Django's management commands, with the database brought up for them."""
+
+import os
+import signal
+import sys
+from contextlib import ExitStack
+from importlib import metadata
+from types import FrameType
+
+import django
+import psycopg
+from django.core.exceptions import ImproperlyConfigured, ValidationError
+from django.core.management import CommandError, execute_from_command_line, get_commands
+from django.db import InterfaceError, OperationalError
+
+from casekeep import database
+from casekeep.embedded.errors import CannotRun
+from core.errors import Problem
+
+# `start` brings the database up itself, once it knows that the home and the port are free.
+NEEDS_NO_DATABASE = {"start", "check", "collectstatic", "diffsettings", "findstatic", "spectacular"}
+LEAVES_SCHEMA_ALONE = {"migrate", "makemigrations", "showmigrations", "sqlmigrate", "dbshell"}
+STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+def main() -> None:
+    os.environ["DJANGO_SETTINGS_MODULE"] = "casekeep.settings"
+    for number in STOP_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
+            signal.signal(number, _interrupt)
+    arguments = sys.argv[1:]
+    try:
+        _run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.stderr.write("Interrupted.\n")
+        sys.exit(130)
+    except BrokenPipeError:
+        # The reader left, as `head` does. Python would complain when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
+    except Exception as error:
+        if "--traceback" in arguments:
+            raise
+        sys.exit(explain(error))
+
+
+def explain(error: Exception) -> str:
+    """One line for the person at the terminal."""
+    text = " ".join(str(error).split())
+    if isinstance(error, Problem):
+        return error.detail
+    if isinstance(error, CannotRun | CommandError | ImproperlyConfigured):
+        return text
+    if isinstance(error, ValidationError):
+        return " ".join(error.messages)
+    if isinstance(error, OperationalError | InterfaceError | psycopg.OperationalError):
+        remedy = "Check DATABASE_URL" if os.environ.get("DATABASE_URL") else "Try again"
+        return f"The database is not available ({text}). {remedy}."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return (
+        f"Casekeep failed unexpectedly ({type(error).__name__}: {text}). "
+        "Run the command again with --traceback to see where."
+    )
+
+
+def _run(arguments: list[str]) -> None:
+    if arguments in (["--version"], ["version"]):
+        sys.stdout.write(f"casekeep {metadata.version('casekeep')}\n")
+        return
+    django.setup()
+    name = arguments[0] if arguments else "help"
+    asks_for_help = bool({"-h", "--help"} & set(arguments))
+    with ExitStack() as stack:
+        if name in get_commands() and name not in NEEDS_NO_DATABASE and not asks_for_help:
+            stack.enter_context(database.available())
+            if name == "migrate":
+                stack.enter_context(database.schema_lock())
+            elif name not in LEAVES_SCHEMA_ALONE:
+                database.require_schema()
+        execute_from_command_line(["casekeep", *arguments])
+
+
+def _interrupt(number: int, frame: FrameType | None) -> None:
+    """Unwind, so that services are stopped. A second signal must not cut that short."""
+    if not isinstance(sys.exception(), KeyboardInterrupt):
+        raise KeyboardInterrupt

@@ -1,0 +1,1 @@
+"""The services that Casekeep runs by itself when it is given no outside ones."""

@@ -1,0 +1,188 @@
+"""Running the web server, the worker and their companions as children of one process."""
+
+import ctypes
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+import psutil
+
+from casekeep.embedded import locks
+from casekeep.embedded.errors import CannotRun
+from casekeep.embedded.home import Home
+from casekeep.embedded.postgres import Cluster
+from casekeep.embedded.processes import child_environment, last_line, wait_until
+
+GRACE = 8  # Seconds that a child gets to finish its work.
+STEADY = 30  # A child that ran this many seconds was not failing to start.
+LONGEST_PAUSE = 30
+LOG_BYTES = 20 * 1024 * 1024
+PR_SET_PDEATHSIG = 1
+
+
+@dataclass(frozen=True)
+class Service:
+    name: str
+    command: Sequence[str]
+    inherit: Sequence[int] = ()
+    # Others depend on it, so it is stopped after them.
+    stops_last: bool = False
+
+
+@dataclass
+class Child:
+    service: Service
+    process: subprocess.Popen[bytes]
+    born: float  # With the process ID, this tells the process from a later one.
+    pause: float = 0
+    restart_at: float | None = None
+
+
+class Supervisor:
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        self._children: dict[str, Child] = {}
+        self._roster = home.folder("run") / "children.json"
+        self._address = home.folder("run") / "address"
+
+    @contextmanager
+    def in_charge(self) -> Iterator[None]:
+        """Claim the home, and end whatever a killed supervisor left in it."""
+        with locks.opened(self.home.lock("start")) as claim:
+            if not locks.take(claim):
+                at = f" at {self._address.read_text()}" if self._address.exists() else ""
+                raise CannotRun(
+                    f"Casekeep is already running{at}: its home, {self.home.path}, is in use. "
+                    "Stop it first, or set CASEKEEP_HOME to another folder."
+                )
+            self._address.unlink(missing_ok=True)
+            self._end_orphans()
+            try:
+                yield
+            finally:
+                self._address.unlink(missing_ok=True)
+
+    def announce(self, address: str) -> None:
+        self._address.write_text(address)
+
+    @contextmanager
+    def running(self, services: Sequence[Service]) -> Iterator[None]:
+        try:
+            for service in services:
+                self._launch(service)
+            yield
+        finally:
+            for last in (False, True):
+                children = self._children.values()
+                _stop([child.process for child in children if child.service.stops_last == last])
+            self._roster.unlink(missing_ok=True)
+
+    def require_alive(self) -> None:
+        for name, child in self._children.items():
+            if child.process.poll() is not None:
+                log = self.home.log(name)
+                raise CannotRun(f"The {name} process did not start ({last_line(log)}). See {log}.")
+
+    def tend(self, cluster: Cluster | None) -> Iterator[str]:
+        """One round of upkeep, yielding what to report. A failure, such as a full disk, is tried again later."""
+        if not self._roster.exists():
+            raise CannotRun(f"Casekeep has stopped, because its home, {self.home.path}, was moved or deleted.")
+        try:
+            self.home.link_short_path()  # Cleaners of /tmp remove it.
+            if cluster and not cluster.is_alive():
+                yield f"PostgreSQL ended and is being restarted. See {self.home.log('postgres')}."
+                cluster.ensure_running()
+            yield from self._revive()
+            self._trim_logs()
+        except (CannotRun, OSError) as error:
+            yield str(error)
+            time.sleep(LONGEST_PAUSE)
+
+    def _revive(self) -> Iterator[str]:
+        """Restart children that died, ever more slowly if they keep dying."""
+        for name, child in list(self._children.items()):
+            if child.process.poll() is None:
+                continue
+            if child.restart_at is None:
+                _signal_group(child.process.pid, signal.SIGKILL)
+                steady = time.time() - child.born > STEADY
+                child.pause = 0.25 if steady else min(max(child.pause * 2, 0.25), LONGEST_PAUSE)
+                child.restart_at = time.monotonic() + child.pause
+                yield f"The {name} process ended and is being restarted. See {self.home.log(name)}."
+            elif time.monotonic() >= child.restart_at:
+                self._launch(child.service, child.pause)
+
+    def _trim_logs(self) -> None:
+        for log in (self.home.path / "logs").glob("*.log"):
+            if log.stat().st_size > LOG_BYTES:
+                # Copied rather than renamed, because the writer keeps its descriptor.
+                shutil.copyfile(log, log.with_suffix(".log.1"))
+                os.truncate(log, 0)
+
+    def _launch(self, service: Service, pause: float = 0) -> None:
+        with self.home.log(service.name).open("ab") as log:
+            process = subprocess.Popen(
+                service.command,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=subprocess.STDOUT,
+                pass_fds=service.inherit,
+                cwd=self.home.folder("run"),
+                env=child_environment(self.home),
+                start_new_session=True,
+                preexec_fn=_end_with_parent,
+            )
+        born = psutil.Process(process.pid).create_time()
+        self._children[service.name] = Child(service, process, born, pause)
+        roster = [(child.process.pid, child.born) for child in self._children.values()]
+        self._roster.write_text(json.dumps(roster))
+
+    def _end_orphans(self) -> None:
+        try:
+            roster = json.loads(self._roster.read_text())
+        except (FileNotFoundError, ValueError):
+            return
+        orphans: list[psutil.Process] = []
+        for pid, born in roster:
+            with suppress(psutil.Error):
+                process = psutil.Process(pid)
+                # The folder, too, because a copy of a running home carries its roster.
+                if process.create_time() == born and self._roster.parent.samefile(process.cwd()):
+                    orphans += [process, *process.children(recursive=True)]
+                    _signal_group(pid, signal.SIGKILL)
+        wait_until(lambda: not any(map(_is_running, orphans)), GRACE)
+
+
+def _stop(processes: list[subprocess.Popen[bytes]]) -> None:
+    running = [process for process in processes if process.poll() is None]
+    for process in running:
+        process.terminate()
+    wait_until(lambda: all(process.poll() is not None for process in running), GRACE)
+    for process in running:
+        _signal_group(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def _signal_group(leader: int, number: signal.Signals) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, number)
+
+
+def _is_running(process: psutil.Process) -> bool:
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def _end_with_parent() -> None:
+    """Have Linux stop this child if the supervisor is killed. Elsewhere the next start does."""
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGTERM)

@@ -1,0 +1,92 @@
+"""Database, migrations, web, worker and beat, on loopback and in the foreground."""
+
+import secrets
+import socket
+import time
+from argparse import ArgumentParser, ArgumentTypeError
+from contextlib import suppress
+from typing import Any, NoReturn
+
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, call_command, get_commands
+from django.db import connections
+
+from casekeep import database
+from casekeep.embedded import services
+from casekeep.embedded.errors import CannotRun
+from casekeep.embedded.home import Home
+from casekeep.embedded.postgres import Cluster
+from casekeep.embedded.processes import wait_until
+from casekeep.embedded.supervisor import Supervisor
+from core.actions.actors import Access, add_person
+from core.models import Actor
+from core.rules.roles import STAFF
+
+PATIENCE = 120
+
+
+class Command(BaseCommand):
+    help = "Run Casekeep on this machine: database, web server, worker and beat. Ctrl-C stops them all."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--demo", action="store_true", help="add made-up cases, and a sign-in for every role")
+        parser.add_argument("--port", type=_port, default=8000, help="default 8000; 0 takes any free port")
+
+    def handle(self, *args: Any, demo: bool, port: int, **options: Any) -> None:
+        if demo and "seed_demo" not in get_commands():
+            raise CommandError("This installation has no demo data. Start it without --demo.")
+        supervisor = Supervisor(Home(settings.CASEKEEP_HOME))
+        with (
+            suppress(KeyboardInterrupt),
+            supervisor.in_charge(),
+            services.listen(port) as listener,
+            database.available() as cluster,
+        ):
+            self._say(f"Starting Casekeep. Its home is {supervisor.home.path}")
+            database.migrate()
+            if demo:
+                call_command("seed_demo", stdout=self.stdout)
+            else:
+                self._explain_sign_in()
+            connections.close_all()
+            self._serve(supervisor, listener, cluster)
+        self._say("Casekeep has stopped.")
+
+    def _explain_sign_in(self) -> None:
+        if Actor.objects.filter(is_agent=False).exists():
+            self._say("Sign in with your name and password. To reset one, run: casekeep changepassword NAME")
+            return
+        name = "admin"
+        while Actor.objects.filter(name__iexact=name).exists():
+            name = f"admin-{secrets.token_hex(2)}"
+        password = secrets.token_hex(10)
+        add_person(name=name, access=Access(roles=STAFF), password=password, by=None)
+        self._say(f"\nSign in as the first administrator. The password is shown only now.\n\n  Name:     {name}")
+        self._say(f"  Password: {password}")
+
+    def _serve(self, supervisor: Supervisor, listener: socket.socket, cluster: Cluster | None) -> NoReturn:
+        host, port = listener.getsockname()
+
+        def is_up() -> bool:
+            supervisor.require_alive()
+            return services.answers(port)
+
+        with supervisor.running(services.services(supervisor.home, listener)):
+            if not wait_until(is_up, PATIENCE):
+                raise CannotRun(f"The web server does not answer. See {supervisor.home.log('web')}.")
+            supervisor.announce(f"http://{host}:{port}")
+            self._say(f"\nCasekeep is running at http://{host}:{port}\nPress Ctrl-C to stop it.")
+            while True:
+                time.sleep(0.25)
+                for news in supervisor.tend(cluster):
+                    self._say(news)
+
+    def _say(self, text: str) -> None:
+        self.stdout.write(text)
+        self.stdout.flush()
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) <= 65535):
+        raise ArgumentTypeError("give a number from 0 to 65535")
+    return int(text)

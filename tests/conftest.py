@@ -1,0 +1,6 @@
+pytest_plugins = [
+    "tests.support.database",
+    "tests.support.corpus",
+    "tests.support.instance",
+    "tests.support.browser",
+]

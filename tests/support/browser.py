@@ -1,0 +1,51 @@
+"""A Playwright `page` in the machine's own Chromium. Use it with `live_server` or `instance`."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+
+
+def chromium_path():
+    names = [os.environ.get("CASEKEEP_CHROMIUM"), "chromium", "chromium-browser", "google-chrome"]
+    for name in filter(None, names):
+        if path := shutil.which(name):
+            return path
+    pytest.fail("Chromium was not found. Run scripts/test, or set CASEKEEP_CHROMIUM.")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Kept for one module only: while Playwright's event loop runs, `asyncio.run` cannot."""
+    with pytest.MonkeyPatch.context() as patch, sync_playwright() as playwright:
+        # Django takes that loop for an async caller, and would refuse the test's own queries.
+        patch.setenv("DJANGO_ALLOW_ASYNC_UNSAFE", "true")
+        browser = playwright.chromium.launch(executable_path=chromium_path(), args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture
+def new_page(browser):
+    """Opens pages that share no cookies. Takes Playwright's options, such as `color_scheme`."""
+    contexts, errors = [], []
+
+    def open_page(**options):
+        context = browser.new_context(**{"viewport": {"width": 1280, "height": 900}} | options)
+        context.set_default_timeout(20_000)
+        context.on("weberror", lambda error: errors.append(error.error))
+        contexts.append(context)
+        return context.new_page()
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert not errors, "a script on the page raised an error"
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()

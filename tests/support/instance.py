@@ -1,0 +1,181 @@
+"""A real installation in a temporary home, driven from outside as its users drive it."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from contextlib import contextmanager
+from pathlib import Path
+
+import httpx
+import psutil
+import psycopg
+import pytest
+
+from casekeep.embedded.home import Home
+from casekeep.embedded.postgres import Cluster
+from casekeep.embedded.processes import wait_until
+
+CHECKOUT = Path(__file__).resolve().parents[2]
+PATIENCE = 120
+
+
+def eventually(condition, what="the condition"):
+    assert wait_until(condition, PATIENCE), f"gave up waiting for {what}"
+
+
+class Instance:
+    """`env` adds environment variables. `popen` holds further options for every process."""
+
+    def __init__(self, home, *, program=None, env=None, **popen):
+        self.home = Path(home)
+        self.program = program or [sys.executable, CHECKOUT / "manage.py"]
+        self.env = os.environ | {"CASEKEEP_HOME": str(home)} | (env or {})
+        self.env.pop("DJANGO_SETTINGS_MODULE", None)
+        self.popen = {"cwd": "/", "text": True} | popen
+        self.process = self.url = self._output = None
+        self._clients = []
+
+    def spawn(self, *arguments, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [*self.program, *map(str, arguments)]
+        return subprocess.Popen(command, env=self.env, **(self.popen | pipes | options))
+
+    def run(self, *arguments, check=True, input=""):
+        """Run `casekeep ARGUMENTS`, and return the CompletedProcess."""
+        result = subprocess.run(
+            [*self.program, *map(str, arguments)],
+            env=self.env,
+            input=input,
+            capture_output=True,
+            timeout=5 * PATIENCE,
+            check=False,
+            **self.popen,
+        )
+        assert not (check and result.returncode), result.stderr
+        return result
+
+    def start(self, *arguments, port=0):
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        self.process = self.spawn("start", "--port", port, *arguments, stdout=self._output, stderr=subprocess.STDOUT)
+
+        def address():
+            return re.search(r"is running at (http://[\d.:]+)", self.output)
+
+        eventually(lambda: address() or self.process.poll() is not None, "the address")
+        assert address(), self.output
+        self.url = address()[1]
+        return self
+
+    def stop(self):
+        """Stop `start` if it is running, and return its exit status."""
+        while self._clients:
+            self._clients.pop().close()
+        if self.process is None:
+            return None
+        self.process.terminate()
+        return self.process.wait(PATIENCE)
+
+    @property
+    def output(self):
+        """What the last `start` has printed so far."""
+        return os.pread(self._output.fileno(), 1 << 20, 0).decode()
+
+    def log(self, name):
+        return Home(self.home).log(name).read_text()
+
+    def child(self, word):
+        """The supervised process with that argument: "gunicorn", "worker" or "beat"."""
+        for child in psutil.Process(self.process.pid).children():
+            if child.status() != psutil.STATUS_ZOMBIE and word in child.cmdline():
+                return child
+        return None
+
+    def add_user(self, name, *roles, options=()):
+        """Add a person, and return a token of theirs."""
+        self.run("add_user", name, *(f"--role={role}" for role in roles), *options)
+        return self.add_token(name)
+
+    def add_agent(self, name, *options):
+        """Add an agent, and return a token of its."""
+        self.run("add_agent", name, *options)
+        return self.add_token(name)
+
+    def add_token(self, name):
+        return self.run("add_token", name).stdout.strip()
+
+    def api(self, token):
+        """An httpx client whose paths are relative to /api/v1."""
+        client = httpx.Client(
+            base_url=f"{self.url}/api/v1",
+            headers={"Authorization": f"Bearer {token}"},
+            timeout=60,
+            trust_env=False,
+        )
+        self._clients.append(client)
+        return client
+
+    def get(self, path, **options):
+        return httpx.get(self.url + path, timeout=60, trust_env=False, **options)
+
+    def sql(self, query, parameters=None):
+        """Run a statement in the private database while it is up, and return its rows."""
+        database = Cluster(Home(self.home)).django_settings()
+        with psycopg.connect(host=database["HOST"], user=database["USER"], port=5432) as session:
+            cursor = session.execute(query, parameters)
+            return cursor.fetchall() if cursor.description else []
+
+
+@contextmanager
+def instances(parent, template):
+    made = []
+
+    def make(name="home", *, migrated=True, **options):
+        home = parent / name
+        if migrated and not home.exists():
+            shutil.copytree(template(), home)
+        made.append(Instance(home, **options))
+        return made[-1]
+
+    try:
+        yield make
+    finally:
+        for instance in made:
+            instance.stop()
+        shutil.rmtree(parent, ignore_errors=True)
+
+
+@pytest.fixture(scope="session")
+def migrated_home():
+    """Gives a home with a migrated database, made once: copying it is quicker than migrating."""
+    with tempfile.TemporaryDirectory(prefix="casekeep-test-") as folder:
+        home = Path(folder, "home")
+
+        def template():
+            if not home.exists():
+                Instance(home).run("migrate")
+            return home
+
+        yield template
+
+
+@pytest.fixture
+def make_instance(migrated_home):
+    """Makes installations that are not started yet, and stops them after the test."""
+    with instances(Path(tempfile.mkdtemp(prefix="casekeep-test-")), migrated_home) as make:
+        yield make
+
+
+@pytest.fixture
+def instance(make_instance):
+    """A running `casekeep start` of this test's own."""
+    return make_instance().start()
+
+
+@pytest.fixture(scope="module")
+def shared_instance(migrated_home):
+    """A running `casekeep start` that the tests of one module share."""
+    with instances(Path(tempfile.mkdtemp(prefix="casekeep-test-")), migrated_home) as make:
+        yield make().start()
