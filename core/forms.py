@@ -1,16 +1,28 @@
 """How forms are drawn, and the fields that Django lacks."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import Any
 
 from django import forms
 from django.forms.renderers import TemplatesSetting
+from django.utils.html import format_html
+
+from core.display.values import label
 
 
 class Renderer(TemplatesSetting):
     form_template_name = "core/forms/form.html"
     field_template_name = "core/forms/field.html"
+    formset_template_name = "core/forms/rows.html"
+
+
+def explained(meanings: Mapping[Any, str]) -> dict[str, str]:
+    """Choices for radio buttons or checkboxes, each with a line that says what it means."""
+    return {
+        str(value): format_html('<span>{} <span class="muted">{}</span></span>', label(value), meaning)
+        for value, meaning in meanings.items()
+    }
 
 
 class LinesField(forms.CharField):

@@ -101,12 +101,7 @@ def submit(
     try:
         return Done(action())
     except Invalid as problem:
-        for field, said in problem.errors.items():
-            name = (rename or {}).get(field, field)
-            if name == NON_FIELD_ERRORS or (name in form.fields and not form[name].is_hidden):
-                form.add_error(name, forms.ValidationError(said))
-            else:
-                form.add_error(None, f"{label(field)}: {' '.join(said)}")
+        add_errors(form, problem, rename or {})
     except StaleRevision as problem:
         if showing is None:
             form.add_error(None, problem.detail)
@@ -118,3 +113,13 @@ def submit(
     except Problem as problem:
         form.add_error(None, forms.ValidationError(sentences(problem)))
     return None
+
+
+def add_errors(form: forms.BaseForm, problem: Invalid, rename: Mapping[str, str]) -> None:
+    """Put each message beside its field, or at the top if the form does not show that field."""
+    for field, said in problem.errors.items():
+        name = rename.get(field, field)
+        if name == NON_FIELD_ERRORS or (name in form.fields and not form[name].is_hidden):
+            form.add_error(name, forms.ValidationError(said))
+        else:
+            form.add_error(None, f"{label(field)}: {' '.join(said)}")

@@ -7,11 +7,10 @@ from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.http import HttpRequest
-from django.utils.html import format_html
 
 from core.actions import actors
 from core.admin.base import Operation
-from core.forms import LinesField
+from core.forms import LinesField, explained
 from core.models import Actor
 from core.rules.roles import Role
 from core.signin import PASSWORD_ADVICE
@@ -23,10 +22,7 @@ ROLES = {
     Role.ADMIN: "Manages people, agents, workflows and destinations. Sees no content.",
     Role.SOURCE: "Says which version of a source is current.",
 }
-ROLE_CHOICES = {
-    role.value: format_html('<span>{} <span class="muted">{}</span></span>', role.capitalize(), meaning)
-    for role, meaning in ROLES.items()
-}
+ROLE_CHOICES = explained(ROLES)
 
 
 class AccessForm(Operation[Actor]):
@@ -80,7 +76,7 @@ class PasswordForm(Operation[Actor]):
 
 
 class AddPerson(AccessForm, PasswordForm):
-    slug, label, done = "add-person", "Add a person", "They are added, and can sign in now."
+    slug, label, done = "person", "Add a person", "They are added, and can sign in now."
     field_order = ["name", "email", "password"]
 
     name = forms.CharField(max_length=150, help_text="They sign in with this. It cannot be changed later.")

@@ -9,7 +9,7 @@ from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.templatetags.admin_list import result_headers
-from django.contrib.admin.utils import label_for_field, lookup_field
+from django.contrib.admin.utils import label_for_field, lookup_field, quote, unquote
 from django.core.exceptions import BadRequest
 from django.db.models import Model, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, QueryDict
@@ -54,6 +54,10 @@ class Operation(forms.Form, Generic[Row]):
 
     def prepare(self) -> None:
         """Set initial values and choices."""
+
+    def revision_shown(self) -> int | None:
+        """For a form with a hidden `revision`: the row's, as this page shows it."""
+        return None
 
     def perform(self) -> Row:
         raise NotImplementedError
@@ -120,7 +124,7 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         return [
             route("", self.list_page, "changelist"),
             *(
-                route(f"{each.slug}/", partial(self.operation_page, operation=each), each.slug)
+                route(f"new/{each.slug}/", partial(self.operation_page, operation=each), each.slug)
                 for each in self.creators
             ),
             route("<str:pk>/", self.detail_page, "change"),
@@ -135,7 +139,7 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         ]
 
     def url(self, name: str, *args: object) -> str:
-        return reverse(f"admin:{self._route_name(name)}", args=args)
+        return reverse(f"admin:{self._route_name(name)}", args=[quote(each) for each in args])
 
     def list_url(self) -> str:
         return self.url("changelist")
@@ -188,7 +192,7 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
             messages.warning(request, f"“{operation.label}” does not apply here now.")
             return redirect(back)
         form = operation(posted(request), by=request.user, row=row)
-        if done := submit(form, form.perform, rename=form.rename):
+        if done := submit(form, form.perform, rename=form.rename, showing=form.revision_shown()):
             if receipt := form.receipt(request, done.value):
                 return receipt
             messages.success(request, form.done)
@@ -209,7 +213,7 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         return f"{self.opts.app_label}_{self.opts.model_name}_{name}"
 
     def _load(self, request: HttpRequest, pk: str) -> Row:
-        row: Row | None = None if "\x00" in pk else self.get_object(request, pk)
+        row: Row | None = None if "\x00" in pk else self.get_object(request, unquote(pk))
         if row is None:
             raise Http404
         return row
@@ -259,5 +263,5 @@ def link_to(row: Model | None, text: object = None) -> str:
     """A link to a row's own page in the admin."""
     if row is None:
         return ""
-    url = reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_change", args=[row.pk])
+    url = reverse(f"admin:{row._meta.app_label}_{row._meta.model_name}_change", args=[quote(row.pk)])
     return format_html('<a href="{}">{}</a>', url, text or row)

@@ -35,7 +35,7 @@ def last_event():
 
 def test_a_person_is_added_through_the_action(client, administrator):
     typed = {"name": "new", "password": PASSWORD, "roles": ["reviewer"], "workflows": "refunds\r\nreturns"}
-    client.post(f"{ACTORS}add-person/", typed)
+    client.post(f"{ACTORS}new/person/", typed)
     added = Actor.objects.get(name="new")
     assert (added.roles, added.workflows) == (["reviewer"], ["refunds", "returns"])
     assert added.check_password(PASSWORD)
@@ -47,7 +47,7 @@ def test_a_person_is_added_through_the_action(client, administrator):
     [("name", "ADMINISTRATOR"), ("name", "a\x00"), ("password", "short"), ("workflows", "w" * 201), ("roles", "agent")],
 )
 def test_bad_input_is_named_and_the_rest_is_kept(client, administrator, field, value):
-    reply = client.post(f"{ACTORS}add-person/", {"name": "new", "password": PASSWORD, "groups": "kept", field: value})
+    reply = client.post(f"{ACTORS}new/person/", {"name": "new", "password": PASSWORD, "groups": "kept", field: value})
     assert list(reply.context["form"].errors) == [field]
     assert "kept</textarea>" in reply.text
     assert PASSWORD not in reply.text
@@ -78,7 +78,7 @@ def test_an_administrator_who_sets_their_own_password_stays_signed_in(client, ad
 
 def test_a_token_is_shown_once_and_kept_nowhere(client, administrator, agent, caplog):
     caplog.set_level("DEBUG")
-    reply = client.post("/admin/core/token/issue/", {"actor": agent.pk, "lasts_count": 30, "lasts_unit": "days"})
+    reply = client.post("/admin/core/token/new/issue/", {"actor": agent.pk, "lasts_count": 30, "lasts_unit": "days"})
     secret = re.search(r"ck_\w+", reply.text)[0]
     token = Token.objects.get()
     assert authenticate(secret) == agent
