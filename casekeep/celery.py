@@ -8,6 +8,10 @@ from celery.signals import beat_init
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "casekeep.settings")
 
+# Celery lets these outrank its settings, and they may be set for another project.
+for name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL", "CELERY_RESULT_BACKEND"):
+    os.environ.pop(name, None)
+
 app = Celery("casekeep")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()

@@ -9,12 +9,14 @@ from types import FrameType
 
 import django
 import psycopg
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.management import CommandError, execute_from_command_line, get_commands
 from django.db import InterfaceError, OperationalError
 
 from casekeep import database
 from casekeep.embedded.errors import CannotRun
+from casekeep.embedded.home import Home
 from core.errors import Problem
 
 # `start` brings the database up itself, once it knows that the home and the port are free.
@@ -57,6 +59,8 @@ def explain(error: Exception) -> str:
     if isinstance(error, OperationalError | InterfaceError | psycopg.OperationalError):
         remedy = "Check DATABASE_URL" if os.environ.get("DATABASE_URL") else "Try again"
         return f"The database is not available ({text}). {remedy}."
+    if isinstance(error, EOFError):
+        return "This command needs an answer. Run it on a terminal."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     return (
@@ -74,12 +78,19 @@ def _run(arguments: list[str]) -> None:
     asks_for_help = bool({"-h", "--help"} & set(arguments))
     with ExitStack() as stack:
         if name in get_commands() and name not in NEEDS_NO_DATABASE and not asks_for_help:
+            _drop_wake_ups_if_unheard()
             stack.enter_context(database.available())
             if name == "migrate":
                 stack.enter_context(database.schema_lock())
             elif name not in LEAVES_SCHEMA_ALONE:
                 database.require_schema()
         execute_from_command_line(["casekeep", *arguments])
+
+
+def _drop_wake_ups_if_unheard() -> None:
+    """The private broker and its worker exist only while `start` runs. Beat finds the work when it next does."""
+    if not os.environ.get("REDIS_URL") and not Home(settings.CASEKEEP_HOME).roster.exists():
+        settings.CELERY_BROKER_URL, settings.CELERY_BROKER_TRANSPORT = "memory://localhost/", None
 
 
 def _interrupt(number: int, frame: FrameType | None) -> None:

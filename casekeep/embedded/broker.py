@@ -36,7 +36,7 @@ def choose(home: Home) -> Broker:
         )
     queue = str(home.folder("queue"))
     return Broker(
-        "filesystem://",
+        "filesystem://localhost/",
         {
             "data_folder_in": queue,
             "data_folder_out": queue,

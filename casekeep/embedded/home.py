@@ -31,6 +31,11 @@ class Home:
     def database(self) -> Path:
         return self.path / "postgres"
 
+    @property
+    def roster(self) -> Path:
+        """The processes that `start` is running. There is no such file once it has stopped."""
+        return self.path / "run" / "children.json"
+
     def create(self) -> None:
         try:
             self.path.mkdir(mode=0o700, parents=True, exist_ok=True)

@@ -49,7 +49,6 @@ class Supervisor:
     def __init__(self, home: Home) -> None:
         self.home = home
         self._children: dict[str, Child] = {}
-        self._roster = home.folder("run") / "children.json"
         self._address = home.folder("run") / "address"
 
     @contextmanager
@@ -82,7 +81,7 @@ class Supervisor:
             for last in (False, True):
                 children = self._children.values()
                 _stop([child.process for child in children if child.service.stops_last == last])
-            self._roster.unlink(missing_ok=True)
+            self.home.roster.unlink(missing_ok=True)
 
     def require_alive(self) -> None:
         for name, child in self._children.items():
@@ -92,7 +91,7 @@ class Supervisor:
 
     def tend(self, cluster: Cluster | None) -> Iterator[str]:
         """One round of upkeep, yielding what to report. A failure, such as a full disk, is tried again later."""
-        if not self._roster.exists():
+        if not self.home.roster.exists():
             raise CannotRun(f"Casekeep has stopped, because its home, {self.home.path}, was moved or deleted.")
         try:
             self.home.link_short_path()  # Cleaners of /tmp remove it.
@@ -142,11 +141,11 @@ class Supervisor:
         born = psutil.Process(process.pid).create_time()
         self._children[service.name] = Child(service, process, born, pause)
         roster = [(child.process.pid, child.born) for child in self._children.values()]
-        self._roster.write_text(json.dumps(roster))
+        self.home.roster.write_text(json.dumps(roster))
 
     def _end_orphans(self) -> None:
         try:
-            roster = json.loads(self._roster.read_text())
+            roster = json.loads(self.home.roster.read_text())
         except (FileNotFoundError, ValueError):
             return
         orphans: list[psutil.Process] = []
@@ -154,7 +153,7 @@ class Supervisor:
             with suppress(psutil.Error):
                 process = psutil.Process(pid)
                 # The folder, too, because a copy of a running home carries its roster.
-                if process.create_time() == born and self._roster.parent.samefile(process.cwd()):
+                if process.create_time() == born and self.home.roster.parent.samefile(process.cwd()):
                     orphans += [process, *process.children(recursive=True)]
                     _signal_group(pid, signal.SIGKILL)
         wait_until(lambda: not any(map(_is_running, orphans)), GRACE)

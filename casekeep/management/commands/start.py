@@ -56,9 +56,9 @@ class Command(BaseCommand):
         if Actor.objects.filter(is_agent=False).exists():
             self._say("Sign in with your name and password. To reset one, run: casekeep changepassword NAME")
             return
-        name = "admin"
+        name = "administrator"
         while Actor.objects.filter(name__iexact=name).exists():
-            name = f"admin-{secrets.token_hex(2)}"
+            name = f"administrator-{secrets.token_hex(2)}"
         password = secrets.token_hex(10)
         add_person(name=name, access=Access(roles=STAFF), password=password, by=None)
         self._say(f"\nSign in as the first administrator. The password is shown only now.\n\n  Name:     {name}")

@@ -1,15 +1,10 @@
-import getpass
 import secrets
-import sys
 from argparse import ArgumentParser
 from typing import Any
 
-from django.contrib.auth.password_validation import validate_password
-from django.core.exceptions import ValidationError
-
 from core.actions.actors import Access, add_person
-from core.errors import Invalid
 from core.management.base import ActionCommand
+from core.management.passwords import ask_for_password
 
 
 class Command(ActionCommand):
@@ -32,21 +27,9 @@ class Command(ActionCommand):
             groups=given["group"],
             email=given["email"],
         )
-        chosen = _ask_for_password() if sys.stdin.isatty() and self.stdout.isatty() else ""
+        chosen = ask_for_password(self.stdout)
         password = chosen or secrets.token_urlsafe(12)
         person = add_person(name=name, access=access, password=password, by=None)
         self.stdout.write(f"Added {person.name} as {', '.join(person.roles)}.")
         if not chosen:
             self.stdout.write(f"Password, shown only now: {password}")
-
-
-def _ask_for_password() -> str:
-    password = getpass.getpass("Password (leave empty to have one made): ")
-    if password:
-        if getpass.getpass("Again: ") != password:
-            raise Invalid({"password": "The two differ. Try again."})
-        try:
-            validate_password(password)
-        except ValidationError as error:
-            raise Invalid({"password": error.messages}) from None
-    return password
