@@ -8,7 +8,7 @@ from uuid import UUID
 from core import clock, journal, keys
 from core.errors import Invalid, Unauthenticated
 from core.models import Actor, Token
-from core.rules.roles import Role
+from core.rules.roles import WORKERS, Role
 from core.transactions import action
 
 PREFIX = "ck_"
@@ -57,7 +57,10 @@ def authenticate(secret: str) -> Actor:
         raise Unauthenticated("This token is not known. An administrator can issue one.") from None
     if token.revoked_at or not token.actor.is_active or (token.expires_at and token.expires_at <= clock.now()):
         raise Unauthenticated("This token has expired or been revoked. An administrator can issue another.")
-    token.actor.scope = token.scope
+    if token.scope:
+        # It is made to be handed to a worker, so it never carries a person's authority.
+        token.actor.scope = token.scope
+        token.actor.roles = [Role.AGENT] if token.actor.has(*WORKERS) else []
     return token.actor
 
 

@@ -12,11 +12,11 @@ from django.http import HttpRequest, HttpResponse
 from pydantic import BaseModel
 
 from core.api import idempotency
-from core.api.types import Request, validate
 from core.errors import Forbidden, Invalid, Problem, TooLarge
 from core.models import Actor
 from core.rules import jsontext
 from core.rules.roles import Role
+from core.rules.types import Request, validate
 from core.transactions import action
 
 MAX_BODY = 1024 * 1024

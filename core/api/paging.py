@@ -8,8 +8,8 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from pydantic import Field
 
-from core.api.types import Reply, Request
 from core.errors import Invalid
+from core.rules.types import Reply, Request
 
 Row = TypeVar("Row", bound=Model)
 Item = TypeVar("Item")

@@ -3,9 +3,9 @@
 from django.http import HttpResponse
 from pydantic import Field
 
-from core.api.types import Reply
 from core.errors import Problem, Unauthenticated
 from core.rules import jsontext
+from core.rules.types import Reply
 
 MEDIA_TYPE = "application/problem+json"
 

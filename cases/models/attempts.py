@@ -1,0 +1,131 @@
+from datetime import datetime, timedelta
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+
+from cases.models.authority import Revision
+from cases.models.base import Row
+from cases.models.cases import Case, Outcome
+from cases.rules import attempts
+from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Basis, Kind, Result, Sighting
+from core.fields import NameField, PseudonymField, choices
+from core.models import Actor
+from retention.models import Record
+
+
+class Destination(models.Model):
+    """A system in which effects happen. One that nobody has set up works at once, with these defaults."""
+
+    name = NameField(primary_key=True)
+    enabled = models.BooleanField(default=True)
+    send_seconds = models.PositiveIntegerField(default=60)
+    settle_seconds = models.PositiveIntegerField(null=True, blank=True)
+    accepts = ArrayField(NameField(choices=choices(Basis)), null=True, blank=True)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def accepted_bases(self, environment: str) -> frozenset[Basis]:
+        return attempts.accepted_bases(self.accepts, can_read_back=False, environment=environment)
+
+
+class Attempt(Row):
+    """One permission to send, and so at most one transmission."""
+
+    case = models.ForeignKey(Case, models.PROTECT, related_name="attempts")
+    outcome = models.ForeignKey(Outcome, models.PROTECT, related_name="attempts", db_index=False)
+    revision = models.ForeignKey(Revision, models.PROTECT, related_name="attempts", db_index=False)
+    number = models.PositiveIntegerField()
+    kind = NameField(choices=choices(Kind), default=Kind.WRITE)
+    sender = models.ForeignKey(Actor, models.PROTECT, null=True, related_name="+", db_index=False)
+    dispatched_at = models.DateTimeField()
+    send_by = models.DateTimeField()
+    # The destination's, at dispatch. Shortening it later does not shorten this attempt's quiet period.
+    settle_seconds = models.PositiveIntegerField(null=True)
+
+    # What was last written. `status_at` is what is true.
+    status = NameField(choices=choices(AttemptStatus), default=AttemptStatus.IN_FLIGHT)
+    basis = NameField(choices=choices(Basis), blank=True)
+    changed_at = models.DateTimeField()
+    reported = NameField(choices=choices(Result), blank=True)
+    # The destination has said that it has this, so finding nothing there is a dispute and not a failure.
+    has_receipt = models.BooleanField(default=False)
+    unknown_since = models.DateTimeField(null=True)
+    settled_at = models.DateTimeField(null=True)
+
+    # Empty for reads and for history.
+    slot = PseudonymField(blank=True)
+    identity = PseudonymField(blank=True)
+    repeat_window = models.DurationField(default=timedelta)
+    # It holds this much of the case's budget unless it has failed.
+    amount = models.DecimalField(max_digits=20, decimal_places=4, null=True)
+    currency = NameField(blank=True)
+
+    imported = models.BooleanField(default=False)
+    possible_duplicate = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["outcome", "number"], name="one_attempt_per_number"),
+            # A dispute can arise beside a newer attempt, so it is left out.
+            models.UniqueConstraint(
+                fields=["slot"],
+                condition=Q(status__in=["in_flight", "acknowledged", "unknown"]) & ~Q(slot=""),
+                name="one_unsettled_write_per_slot",
+            ),
+        ]
+        indexes = [
+            models.Index(fields=["slot"], name="attempt_slot"),
+            models.Index(
+                fields=["status", "send_by"],
+                condition=Q(status__in=[status.value for status in UNSETTLED]),
+                name="attempt_unsettled",
+            ),
+            models.Index(fields=["dispatched_at"], condition=Q(possible_duplicate=True), name="attempt_flagged"),
+        ]
+
+    def status_at(self, now: datetime) -> AttemptStatus:
+        return attempts.status_at(AttemptStatus(self.status), Kind(self.kind), send_by=self.send_by, now=now)
+
+    def quiet_until(self) -> datetime | None:
+        """When a send that started is sure to be visible or dead. None if the destination has never said."""
+        declared = [s for s in (self.settle_seconds, self.revision.destination.settle_seconds) if s is not None]
+        return self.send_by + timedelta(seconds=max(declared)) if declared else None
+
+
+class Evidence(Row):
+    by = models.ForeignKey(Actor, models.PROTECT, null=True, related_name="+", db_index=False)
+    at = models.DateTimeField()
+    # Null if it came after its subject was erased.
+    record = models.ForeignKey(Record, models.PROTECT, null=True, related_name="+", db_index=False)
+
+    class Meta:
+        abstract = True
+        ordering = ["at"]
+
+
+class Receipt(Evidence):
+    """What the sender says came back. It is not a verification."""
+
+    attempt = models.ForeignKey(Attempt, models.PROTECT, related_name="receipts")
+    result = NameField(choices=choices(Result))
+
+
+class Verification(Evidence):
+    """A look at the destination, whether or not it counted."""
+
+    attempt = models.ForeignKey(Attempt, models.PROTECT, related_name="verifications")
+    basis = NameField(choices=choices(Basis))
+    sighting = NameField(choices=choices(Sighting))
+    looked_at = models.DateTimeField()
+    # Why it did not count: a key of `rules.attempts.DISCOUNTED`. Empty if it did.
+    discounted = NameField(blank=True)
+    # The status that a person gave the attempt, if this is their resolution.
+    resolution = NameField(choices=choices(AttemptStatus), blank=True)
+
+
+class Observation(Evidence):
+    """The business result, seen later. It changes no status."""
+
+    attempt = models.ForeignKey(Attempt, models.PROTECT, related_name="observations")

@@ -1,0 +1,49 @@
+"""What the owner of a folder tells the store about it. These run inside the owner's transaction."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from uuid import UUID
+
+from retention.actions.scheduling import reschedule
+from retention.actions.subjects import enrol
+from retention.models import Folder, Pin, Scope
+from retention.rules.vocabulary import Lifetime
+
+
+def share_scope(name: str, *, providers: list[str] | None) -> Scope:
+    return Scope.objects.update_or_create(name=name, defaults={"providers": providers})[0]
+
+
+def open_folder(
+    *, scope: str | None, kind: str = "case", subjects: Sequence[str] = (), purposes: Sequence[str] = ()
+) -> Folder:
+    return Folder.objects.create(kind=kind, scope_id=scope, subjects=enrol(subjects), purposes=sorted(set(purposes)))
+
+
+def set_closed(folder: Folder, closed_at: datetime | None, *, now: datetime) -> None:
+    """Closing starts the periods that wait for it, and reopening stops those that have not run out."""
+    folder.closed_at = closed_at
+    folder.save(update_fields=["closed_at"])
+    reschedule(folder.records.all(), now=now)
+
+
+def keep_working_records(folder: Folder, *, until: datetime, now: datetime) -> None:
+    """Working records last as long as their lease, whether or not a job is there to see it lapse."""
+    folder.working_until = until
+    folder.save(update_fields=["working_until"])
+    reschedule(folder.records.filter(lifetime=Lifetime.WORKING), now=now)
+
+
+def end_working_records(folder: Folder, *, now: datetime) -> None:
+    if folder.working_until:
+        keep_working_records(folder, until=min(now, folder.working_until), now=now)
+        folder.working_until = None
+        folder.save(update_fields=["working_until"])
+
+
+def pin(record_id: UUID, *, holder: UUID) -> None:
+    Pin.objects.create(record_id=record_id, holder=holder)
+
+
+def unpin(*, holder: UUID) -> None:
+    Pin.objects.filter(holder=holder).delete()

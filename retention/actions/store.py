@@ -1,0 +1,150 @@
+"""Writing content. This is the only way in."""
+
+import secrets
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+from uuid import UUID
+
+from django.db import connection
+
+from core.errors import Erased, Invalid, NotFound
+from core.models import Actor
+from core.rules import jsontext
+from retention.actions.scheduling import dates_of
+from retention.actions.subjects import enrol
+from retention.models import Edge, Folder, Lookup, Record, RetentionClass
+from retention.queries.access import Reader, refusal
+from retention.queries.changes import Seal, seal_on
+from retention.rules import credentials, inheritance, words
+from retention.rules.vocabulary import Lifetime, Sensitivity, Status, Withheld
+
+_SEALED = "A subject of this was erased or restricted, so nothing new may be kept here. Open a new case."
+
+
+@dataclass(frozen=True, kw_only=True)
+class Lineage:
+    """Where a record comes from and whom it concerns, beyond what its folder says."""
+
+    parents: Sequence[Record] = ()
+    subjects: Sequence[str] = ()
+    purposes: Sequence[str] = ()
+    sensitivity: Sensitivity | None = None
+
+
+NO_LINEAGE = Lineage()
+
+
+@dataclass
+class Writer:
+    """Writes to one folder, within one transaction."""
+
+    folder: Folder
+    by: Actor | None
+    now: datetime
+    _classes: dict[str, RetentionClass] = field(default_factory=dict)
+
+    @cached_property
+    def seal(self) -> Seal:
+        return seal_on(self.folder.subjects, lock=True)
+
+    def require_unsealed(self) -> None:
+        if self.seal.restricted:
+            raise Erased(_SEALED)
+
+    def write(
+        self,
+        kind: str,
+        content: Any,
+        *,
+        lifetime: Lifetime = Lifetime.EVIDENCE,
+        lineage: Lineage = NO_LINEAGE,
+        retention_class: str | None = None,
+        lookups: Sequence[str] = (),
+        field: str = "",
+    ) -> Record:
+        """Keep `content`, unless it holds a credential. `field` is its name in the request, if it is one field."""
+        self.require_unsealed()
+        if paths := credentials.found_in(content):
+            message = "This holds a credential. Remove it, and cite where it is kept instead."
+            raise Invalid({".".join(filter(None, (field, path))) or "content": message for path in paths})
+        return self._insert(kind, content, lifetime, lineage, retention_class, lookups)
+
+    def keep_evidence(self, kind: str, content: dict[str, Any], *, lookups: Sequence[str] = ()) -> Record | None:
+        """Keep what must never be turned away: credentials are masked and listed, and erased subjects get no text."""
+        if self.seal.erased:
+            return None
+        content, masked = credentials.mask(content)
+        content = {**content, "masked": masked} if masked else content
+        return self._insert(kind, content, Lifetime.EVIDENCE, NO_LINEAGE, None, lookups)
+
+    def lock_parents(self, ids: Sequence[UUID], *, field: str = "parents") -> list[Record]:
+        """Hold these records until the transaction ends, so that nothing is born from one that is being erased."""
+        if not ids or self.by is None:
+            return []
+        wanted = sorted(set(ids))
+        tagged = Record.objects.filter(pk__in=wanted).values_list("subjects", flat=True).distinct()
+        seal_on(sorted({subject for subjects in tagged for subject in subjects}), lock=True)
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT FROM retention_record WHERE id = ANY(%s::uuid[]) ORDER BY id FOR SHARE", [wanted])
+        readings = Reader(self.by, self.now).read_all(Record.objects.filter(pk__in=wanted).defer("body"))
+        for id in wanted:
+            if withheld := readings[id].withheld if id in readings else Withheld.NOT_ENTITLED:
+                problem = refusal(withheld)
+                raise Invalid({field: f"{id}: {problem.detail}"}) if isinstance(problem, NotFound) else problem
+        return [reading.record for reading in readings.values()]
+
+    def _insert(
+        self, kind: str, content: Any, lifetime: Lifetime, lineage: Lineage, code: str | None, lookups: Sequence[str]
+    ) -> Record:
+        parents, retention_class = lineage.parents, self._class(code or lifetime.value)
+        body = jsontext.dumps(content).encode()
+        inherited = {subject for parent in parents for subject in parent.subjects}
+        outdated = any(parent.status in (Status.STALE, Status.CORRECTED) for parent in parents)
+        record = Record(
+            folder=self.folder,
+            kind=kind,
+            lifetime=lifetime,
+            author=self.by,
+            created_at=self.now,
+            body=body,
+            key=secrets.token_bytes(32),
+            search=None if kind == "embedding" else words.vector(content),
+            size=len(body),
+            subjects=sorted({*self.folder.subjects, *enrol(lineage.subjects), *inherited}),
+            purposes=inheritance.shared_purposes(
+                [lineage.purposes or self.folder.purposes, retention_class.purposes, *(p.purposes for p in parents)]
+            ),
+            sensitivity=inheritance.strictest(filter(None, [lineage.sensitivity, *(p.sensitivity for p in parents)])),
+            status=Status.STALE if outdated else Status.CURRENT,
+            retention_class=retention_class,
+            follows_parents=inheritance.follows_parents(kind, lifetime),
+        )
+        dates = dates_of(record, retention_class, [parent.expires_at for parent in parents])
+        record.due_at, record.expires_at = dates.due_at, dates.expires_at
+        record.save(force_insert=True)
+        self._link(record, parents, lookups)
+        return record
+
+    def _link(self, record: Record, parents: Sequence[Record], lookups: Sequence[str]) -> None:
+        folder = self.folder
+        Edge.objects.bulk_create(
+            Edge(parent=parent, child=record, into=None if parent.folder_id == folder.pk else folder.pk)
+            for parent in parents
+        )
+        Lookup.objects.bulk_create(Lookup(key=key, record=record, folder=folder) for key in lookups)
+        if others := sorted(set(record.subjects) - {*folder.subjects, *folder.other_subjects}):
+            folder.other_subjects = [*folder.other_subjects, *others]
+            with connection.cursor() as cursor:
+                add = "UPDATE retention_folder SET other_subjects = other_subjects || %s::bigint[] WHERE id = %s"
+                cursor.execute(add, [others, folder.pk])
+
+    def _class(self, code: str) -> RetentionClass:
+        if code not in self._classes:
+            try:
+                self._classes[code] = RetentionClass.objects.get(code=code)
+            except RetentionClass.DoesNotExist:
+                raise Invalid({"retention_class": f"There is no class {code!r}. Privacy staff can add it."}) from None
+        return self._classes[code]

@@ -1,0 +1,61 @@
+"""Saying whom records are about."""
+
+from collections.abc import Iterable, Sequence
+
+from django.db import connection
+
+from core import keys
+from core.errors import Erased
+from core.rules.names import normalise
+from retention.models import Folder, Subject
+from retention.queries.changes import seal_on
+
+_SPREAD = """
+WITH RECURSIVE reached(id) AS (
+    SELECT id FROM retention_record WHERE folder_id = %(folder)s
+    UNION
+    SELECT child_id FROM retention_edge JOIN reached ON parent_id = reached.id
+), tagged AS (
+    UPDATE retention_record SET subjects = ARRAY(SELECT DISTINCT unnest(subjects || %(new)s::bigint[]) ORDER BY 1)
+    WHERE id IN (SELECT id FROM reached) AND NOT subjects @> %(new)s::bigint[]
+    RETURNING folder_id
+), others AS (
+    UPDATE retention_folder SET other_subjects = ARRAY(SELECT DISTINCT unnest(other_subjects || %(new)s::bigint[]))
+    WHERE id IN (SELECT folder_id FROM tagged) AND id <> %(folder)s
+)
+SELECT count(*) FROM tagged
+"""
+
+
+def subject_keys(identifier: str) -> list[str]:
+    scheme, colon, value = normalise(identifier).partition(":")
+    return keys.pseudonyms("subject", f"{scheme.strip()}{colon}{value.strip()}")
+
+
+def enrol(identifiers: Iterable[str]) -> list[int]:
+    """The rows for these subjects, made if need be, and locked against restriction until the transaction ends."""
+    wanted = sorted(subject_keys(identifier) for identifier in identifiers)
+    if not wanted:
+        return []
+    living = Subject.objects.filter(key__in=[key for variants in wanted for key in variants], erased_at=None)
+    known = dict(living.values_list("key", "id"))
+    if missing := [Subject(key=variants[0]) for variants in wanted if known.keys().isdisjoint(variants)]:
+        Subject.objects.bulk_create(missing, ignore_conflicts=True)
+        known = dict(living.values_list("key", "id"))
+    subjects = sorted(known.values())
+    if any(known.keys().isdisjoint(variants) for variants in wanted) or seal_on(subjects, lock=True).restricted:
+        raise Erased("A subject named here is restricted or being erased, so nothing new may be kept about them.")
+    return subjects
+
+
+def add_to_folder(folder: Folder, identifiers: Sequence[str]) -> None:
+    """The folder's records are about these subjects too, and so is all that was derived from them."""
+    new = sorted(set(enrol(identifiers)) - set(folder.subjects))
+    if not new:
+        return
+    folder.subjects = sorted([*folder.subjects, *new])
+    folder.save(update_fields=["subjects"])
+    with connection.cursor() as cursor:
+        # A record being derived holds its parents, so it commits first; the next pass then finds it.
+        while cursor.execute(_SPREAD, {"folder": folder.pk, "new": new}) and cursor.fetchone()[0]:
+            pass

@@ -1,0 +1,145 @@
+"""Who may read what. Every read of content, by any route, goes through here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q, QuerySet
+
+from core.errors import Erased, Forbidden, NotFound, Problem
+from core.models import Actor
+from core.rules.roles import READERS, Role
+from retention.models import Folder, Record, Subject
+from retention.rules.inheritance import purposes_meet
+from retention.rules.vocabulary import Lifetime, Withheld
+
+_REASONS = {
+    Withheld.ERASED: "This record was erased.",
+    Withheld.EXPIRED: "This record has expired.",
+    Withheld.RESTRICTED: "This record is restricted, and may not be used.",
+    Withheld.NOT_ENTITLED: "There is no such record, or you are not entitled to its workflow.",
+    Withheld.PROVIDER: "This workflow is not shared with your model provider. An administrator can add it.",
+    Withheld.PURPOSE: "This record is kept for purposes other than yours.",
+    Withheld.PRIVATE: "A working record is read only by the worker that wrote it.",
+}
+
+
+def barred_from(folder: Folder, by: Actor, *, provider: str | None = None) -> Withheld | None:
+    """Why `by` may read nothing in `folder`. `provider` is one that it declares now, beside its registered one."""
+    if not (by.is_active and by.has(*READERS)) or by.scope not in (None, folder.pk):
+        return Withheld.NOT_ENTITLED
+    if folder.scope is None:
+        return None if by.has(Role.PRIVACY) else Withheld.NOT_ENTITLED
+    if not (by.entitled_to(folder.scope.name) and purposes_meet(_purposes(by), folder.purposes)):
+        return Withheld.NOT_ENTITLED
+    declared = {by.provider} if by.is_agent else set()
+    if provider:
+        declared.add(provider)
+    shared_with = folder.scope.providers
+    return Withheld.PROVIDER if shared_with is not None and not declared <= set(shared_with) else None
+
+
+def folders_open_to(by: Actor, path: str = "folder") -> Q:
+    """`barred_from` as a filter, for rows that reach a folder by `path`."""
+    if not (by.is_active and by.has(*READERS)):
+        return Q(pk__in=[])
+    scoped = Q(**{f"{path}__scope__in": by.workflows}) if by.workflows else Q(**{f"{path}__scope__isnull": False})
+    if purposes := _purposes(by):
+        scoped &= Q(**{f"{path}__purposes": []}) | Q(**{f"{path}__purposes__overlap": purposes})
+    if by.is_agent:
+        providers = f"{path}__scope__providers"
+        scoped &= Q(**{f"{providers}__isnull": True}) | Q(**{f"{providers}__contains": [by.provider]})
+    if by.has(Role.PRIVACY):
+        scoped |= Q(**{f"{path}__scope__isnull": True})
+    return scoped & Q(**{f"{path}__id": by.scope}) if by.scope else scoped
+
+
+def about_a_restricted_subject() -> Exists:
+    among = Func(F("id"), OuterRef("subjects"), template="%(expressions)s)", arg_joiner=" = ANY(")
+    among.output_field = BooleanField()
+    return Exists(Subject.objects.filter(among, restricted_at__isnull=False))
+
+
+def refusal(reason: Withheld) -> Problem:
+    if reason.gone:
+        return Erased(_REASONS[reason])
+    if reason == Withheld.NOT_ENTITLED:
+        return NotFound(_REASONS[reason])
+    return Forbidden(_REASONS[reason], code=reason.value if reason == Withheld.PROVIDER else None)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A record as one reader gets it: its content, or the reason why not."""
+
+    record: Record
+    withheld: Withheld | None
+
+    @property
+    def content(self) -> Any:
+        return None if self.withheld else self.record.content
+
+
+class Readings(dict[UUID | None, Reading]):
+    def fields(self, record_id: UUID | None) -> dict[str, Any]:
+        """The fields of a record that holds an object. Empty if it is withheld, or there is none."""
+        content = self[record_id].content if record_id in self else None
+        return content if isinstance(content, dict) else {}
+
+
+@dataclass(frozen=True)
+class Reader:
+    by: Actor
+    now: datetime
+
+    def read(self, record_id: UUID) -> Record:
+        """The record, or the error that says why not."""
+        reading = self.read_many([record_id]).get(record_id)
+        if reading is None or reading.withheld:
+            raise refusal(reading.withheld if reading and reading.withheld else Withheld.NOT_ENTITLED)
+        return reading.record
+
+    def read_many(self, ids: Iterable[UUID | None]) -> Readings:
+        """In one query, however many there are."""
+        return self.read_all(Record.objects.filter(pk__in={id for id in ids if id}))
+
+    def read_all(self, records: QuerySet[Record]) -> Readings:
+        found = records.select_related("folder__scope").annotate(subject_restricted=about_a_restricted_subject())
+        return Readings({row.pk: Reading(row, self._withheld(row, row.subject_restricted)) for row in found})
+
+    def readable(self) -> QuerySet[Record]:
+        """`read` as a filter."""
+        records = Record.objects.filter(
+            folders_open_to(self.by),
+            Q(expires_at=None) | Q(expires_at__gt=self.now),
+            ~about_a_restricted_subject(),
+            destroyed_at=None,
+            restricted_at=None,
+        )
+        if purposes := _purposes(self.by):
+            records = records.filter(Q(purposes=[]) | Q(purposes__overlap=purposes))
+        if not self.by.has(Role.PRIVACY):
+            records = records.filter(~Q(lifetime=Lifetime.WORKING) | Q(author=self.by))
+        return records
+
+    def _withheld(self, record: Record, subject_restricted: bool) -> Withheld | None:
+        if barred := barred_from(record.folder, self.by):
+            return barred
+        if record.expires_at and record.expires_at <= min(self.now, record.destroyed_at or self.now):
+            return Withheld.EXPIRED
+        if record.destroyed_at:
+            return Withheld.ERASED
+        if record.restricted_at or subject_restricted:
+            return Withheld.RESTRICTED
+        if not purposes_meet(_purposes(self.by), record.purposes):
+            return Withheld.PURPOSE
+        if record.lifetime == Lifetime.WORKING and record.author_id != self.by.pk and not self.by.has(Role.PRIVACY):
+            return Withheld.PRIVATE
+        return None
+
+
+def _purposes(by: Actor) -> list[str]:
+    """Privacy staff answer for all content, whatever it is kept for."""
+    return [] if by.has(Role.PRIVACY) else by.purposes

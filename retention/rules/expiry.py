@@ -1,0 +1,32 @@
+"""When a record's period ends, and when it stops being served."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import UTC, datetime
+
+from core.rules.periods import parse_period
+from retention.rules.vocabulary import Disposal, Trigger
+
+
+@dataclass(frozen=True, slots=True)
+class Rule:
+    period: str | None
+    trigger: Trigger
+    action: Disposal
+
+
+@dataclass(frozen=True, slots=True)
+class Dates:
+    # When its class's period ends. None until the trigger has happened.
+    due_at: datetime | None
+    # When it stops being served and may be destroyed.
+    expires_at: datetime | None
+
+
+def dates(rule: Rule, *, started: dict[Trigger, datetime | None], limits: Iterable[datetime | None]) -> Dates:
+    """`limits` are the ends of whatever the record cannot outlive: its lease, or the parents that it restates."""
+    start = started.get(rule.trigger)
+    # In UTC, so that a change of the clocks moves no deadline.
+    due_at = start.astimezone(UTC) + parse_period(rule.period) if start and rule.period else None
+    ends = [*limits, due_at if rule.action == Disposal.ERASE else None]
+    return Dates(due_at, min((end for end in ends if end), default=None))
