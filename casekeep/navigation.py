@@ -30,6 +30,10 @@ class Item:
 ITEMS = [
     Item("Administration", "People and agents", "admin:core_actor_changelist", "users", (Role.ADMIN,)),
     Item("Administration", "Tokens", "admin:core_token_changelist", "key", (Role.ADMIN,)),
+    Item("Administration", "Workflows", "admin:cases_workflow_changelist", "adjustments-horizontal", (Role.ADMIN,)),
+    Item("Administration", "Destinations", "admin:cases_destination_changelist", "server-stack", (Role.ADMIN,)),
+    Item("Administration", "Case register", "admin:cases_case_changelist", "folder", (Role.ADMIN,)),
+    Item("Administration", "Attempts", "admin:cases_attempt_changelist", "paper-airplane", (Role.ADMIN,)),
     Item("Administration", "Journal", "admin:core_event_changelist", "book-open", (Role.ADMIN,)),
 ]
 

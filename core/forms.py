@@ -9,6 +9,7 @@ from django.forms.renderers import TemplatesSetting
 from django.utils.html import format_html
 
 from core.display.values import label
+from core.rules.names import check_key, check_name
 
 
 class Renderer(TemplatesSetting):
@@ -23,6 +24,22 @@ def explained(meanings: Mapping[Any, str]) -> dict[str, str]:
         str(value): format_html('<span>{} <span class="muted">{}</span></span>', label(value), meaning)
         for value, meaning in meanings.items()
     }
+
+
+class NameInput(forms.CharField):
+    """A name, held to the same rule as in the API."""
+
+    def __init__(self, *, in_urls: bool = False, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.check = check_key if in_urls else check_name
+
+    def validate(self, value: str) -> None:
+        super().validate(value)
+        try:
+            if value:
+                self.check(value)
+        except ValueError as error:
+            raise forms.ValidationError(str(error), code="invalid") from None
 
 
 class LinesField(forms.CharField):

@@ -16,15 +16,15 @@ def money(amount: Decimal | int | str, currency: str) -> str:
     return f"{whole}{'.' if fraction else ''}{fraction} {currency}".strip()
 
 
-def duration(period: timedelta) -> str:
-    """The two largest units, as in "1 day 6 hours"."""
+def duration(period: timedelta, *, units: int = 2) -> str:
+    """The largest units, as in "1 day 6 hours"."""
     seconds = round(abs(period.total_seconds()))
     parts = []
     for unit, size in UNITS:
         count, seconds = divmod(seconds, size)
         if count:
             parts.append(_counted(count, unit))
-    return " ".join(parts[:2]) or "0 seconds"
+    return " ".join(parts[:units]) or "0 seconds"
 
 
 def relative(moment: datetime, *, now: datetime) -> str:

@@ -1,0 +1,3 @@
+from cases.admin import governed, workflows
+
+__all__ = ["governed", "workflows"]

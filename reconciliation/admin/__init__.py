@@ -1,0 +1,3 @@
+from reconciliation.admin import destinations
+
+__all__ = ["destinations"]

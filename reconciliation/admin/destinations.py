@@ -1,0 +1,134 @@
+from datetime import timedelta
+from typing import Any
+
+from django import forms
+from django.contrib import admin
+
+from cases.models import Destination
+from cases.rules.vocabulary import Basis
+from core.admin.base import Operation, RoleAdmin
+from core.errors import Invalid
+from core.forms import NameInput, PeriodField, explained
+from core.journal import ADMINISTRATION
+from core.models import Event
+from core.pages import PageRequest
+from core.rules.types import validate
+from core.templatetags import ui
+from reconciliation.actions.destinations import DestinationSettings, set_destination
+
+BASES = {
+    Basis.CONNECTOR: "Casekeep's own readback from the destination.",
+    Basis.CALLBACK: "A signed message from the destination.",
+    Basis.WORKER: "The worker's own readback. It never establishes that nothing happened.",
+    Basis.RECEIPT: "The destination's reply to the send, with no further check.",
+    Basis.SYNTHETIC: "A made-up result, for tests. It never counts in production.",
+}
+
+
+class DestinationForm(Operation[Destination]):
+    enabled = forms.BooleanField(required=False, help_text="While this is off, nothing new is dispatched to it.")
+    send_seconds = PeriodField(label="Time to send", help_text="For how long after dispatch a sender may start.")
+    settle_seconds = PeriodField(
+        required=False,
+        unit="minutes",
+        label="Quiet period",
+        help_text="How long after that a send is sure to be visible or dead. Too short a period can allow a duplicate. "
+        "Leave it empty if you do not know: then only a person can establish that nothing happened.",
+    )
+    verification = forms.ChoiceField(
+        label="What verifies an effect, besides a person's look",
+        widget=forms.RadioSelect,
+        choices=explained(
+            {
+                "usual": "A connector or a callback, and the worker's readback where no connector can read back.",
+                "chosen": "Only what is ticked below.",
+            }
+        ),
+    )
+    accepts = forms.MultipleChoiceField(
+        label="Chosen bases", choices=explained(BASES), widget=forms.CheckboxSelectMultiple, required=False
+    )
+
+    def prepare(self) -> None:
+        now = getattr(self, "row", None) or Destination()
+        self.initial = {
+            "enabled": now.enabled,
+            "send_seconds": period(now.send_seconds),
+            "settle_seconds": period(now.settle_seconds),
+            "verification": "usual" if now.accepts is None else "chosen",
+            "accepts": now.accepts,
+        }
+
+    def save_as(self, name: str) -> Destination:
+        typed = self.cleaned_data
+        if typed["verification"] == "usual" and typed["accepts"]:
+            raise Invalid({"accepts": "These would have no effect. Pick “Chosen” above, or untick them."})
+        given = {
+            "enabled": typed["enabled"],
+            "send_seconds": seconds(typed["send_seconds"]),
+            "settle_seconds": seconds(typed["settle_seconds"]),
+            "accepts": typed["accepts"] if typed["verification"] == "chosen" else None,
+        }
+        return set_destination(name=name, settings=validate(DestinationSettings, given), by=self.by)
+
+
+def period(length: int | None) -> timedelta | None:
+    return None if length is None else timedelta(seconds=length)
+
+
+def seconds(length: timedelta | None) -> int | None:
+    return None if length is None else int(length.total_seconds())
+
+
+class AddDestination(DestinationForm):
+    slug, label, done = "destination", "Add a destination", "The destination is added."
+    field_order = ["name"]
+
+    name = NameInput(in_urls=True, help_text="Agents give this name in a proposal. It cannot be changed later.")
+
+    def perform(self) -> Destination:
+        name = self.cleaned_data["name"]
+        if Destination.objects.filter(name=name).exists():
+            raise Invalid({"name": "This destination is already there. Edit it, or choose another name."})
+        return self.save_as(name)
+
+
+class EditDestination(DestinationForm):
+    slug, label, done = "settings", "Edit settings", "The settings are saved."
+    submit_label = "Save"
+
+    def perform(self) -> Destination:
+        return self.save_as(self.row.name)
+
+
+@admin.register(Destination)
+class DestinationAdmin(RoleAdmin[Destination]):
+    title = "Destinations"
+    icon = "server-stack"
+    summary = "The systems in which effects happen, and what counts as proof that one did."
+    when_empty = "A destination appears when a proposal first names it, with safe defaults. Add one to set it up first."
+
+    list_display = facts = ["name", "status", "time_to_send", "quiet_period", "verified_by"]
+    ordering = ["name"]
+    search_fields = ["name"]
+    search_help_text = "Search by name"
+
+    creators = [AddDestination]
+    operations = [EditDestination]
+
+    def detail_context(self, request: PageRequest, row: Destination) -> dict[str, Any]:
+        events = Event.objects.filter(stream=ADMINISTRATION, data__destination=row.name)
+        return {"events": events.select_related("actor").order_by("-number")[:20]}
+
+    @admin.display(ordering="-enabled")
+    def status(self, row: Destination) -> str:
+        return ui.badge("enabled" if row.enabled else "disabled")
+
+    def time_to_send(self, row: Destination) -> str:
+        return ui.duration(row.send_seconds)
+
+    def quiet_period(self, row: Destination) -> str:
+        return "Not declared" if row.settle_seconds is None else ui.duration(row.settle_seconds)
+
+    def verified_by(self, row: Destination) -> list[str]:
+        return sorted(basis.capitalize() for basis in row.accepted_bases(environment=""))
