@@ -3,4 +3,5 @@ pytest_plugins = [
     "tests.support.corpus",
     "tests.support.instance",
     "tests.support.browser",
+    "tests.support.pages",
 ]

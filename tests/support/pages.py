@@ -1,5 +1,8 @@
 """Signing in, and the checks that every page must pass in a browser."""
 
+from html.parser import HTMLParser
+
+import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from core.actions.actors import Access, add_person
@@ -11,6 +14,40 @@ WCAG = ["wcag2a", "wcag2aa", "wcag21a", "wcag21aa", "wcag22aa", "best-practice"]
 
 def person(name, *roles):
     return add_person(name=name, access=Access(roles=roles), password=PASSWORD, by=None)
+
+
+@pytest.fixture
+def administrator(db, client):
+    """A person with the admin role, whom `client` is signed in as."""
+    administrator = person("administrator", "admin")
+    client.force_login(administrator)
+    return administrator
+
+
+class FormReader(HTMLParser):
+    def __init__(self):
+        super().__init__()
+        self.values, self.select, self.textarea = {}, None, None
+
+    def handle_starttag(self, tag, attributes):
+        given = dict(attributes)
+        if tag == "input" and (given.get("type") not in ("checkbox", "radio") or "checked" in given):
+            self.values[given["name"]] = given.get("value", "on" if "checked" in given else "")
+        elif tag in ("select", "textarea"):
+            setattr(self, tag, given["name"])
+        elif tag == "option" and ("selected" in given or self.select not in self.values):
+            self.values[self.select] = given["value"]
+
+    def handle_data(self, text):
+        if self.textarea:
+            self.values[self.textarea], self.textarea = text.removeprefix("\n"), None
+
+
+def form_values(reply):
+    """What a browser would send for the page's forms if nothing were touched, with one value for each name."""
+    reader = FormReader()
+    reader.feed(reply.text)
+    return reader.values
 
 
 def sign_in(page, url, name, password=PASSWORD):

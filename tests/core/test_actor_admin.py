@@ -17,13 +17,6 @@ ACTORS = "/admin/core/actor/"
 
 
 @pytest.fixture
-def administrator(db, client):
-    administrator = person("administrator", "admin")
-    client.force_login(administrator)
-    return administrator
-
-
-@pytest.fixture
 def agent(db):
     return add_agent(name="agent", access=Access(), by=None)
 
