@@ -93,6 +93,8 @@ TEMPLATES = [
     }
 ]
 FORM_RENDERER = "core.forms.Renderer"
+# The policy form has a row of fields for each of up to 500 actions and 500 states.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "/"

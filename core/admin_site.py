@@ -1,5 +1,6 @@
 """The admin site: opened by role, through the product's own sign-in page."""
 
+from operator import attrgetter
 from typing import Any
 
 from django.contrib import admin
@@ -37,5 +38,5 @@ class Site(admin.AdminSite):
         sections = self.open_to(request)
         if not sections:
             raise Forbidden("None of your roles opens the admin. Ask an administrator if one should.")
-        context = {"title": "Administration", "sections": sections}
+        context = {"title": "Administration", "sections": sorted(sections, key=attrgetter("title"))}
         return TemplateResponse(request, "admin/index.html", context)

@@ -23,6 +23,8 @@ from core.rules.roles import Role
 Result = TypeVar("Result")
 View = Callable[..., HttpResponseBase]
 
+STALE = "This changed after you opened it, so nothing was done. Check it, then send it again."
+
 
 class PageRequest(HttpRequest):
     """A request that `page` has let through."""
@@ -106,10 +108,8 @@ def submit(
         if showing is None:
             form.add_error(None, problem.detail)
         else:
-            form.add_error(None, "This changed after you opened it, so nothing was done. Check it, then send it again.")
-            data = copy.copy(form.data)
-            data[form.add_prefix("revision")] = str(showing)  # type: ignore[index]
-            form.data = data
+            form.add_error(None, STALE)
+            replace_value(form, "revision", str(showing))
     except Problem as problem:
         form.add_error(None, forms.ValidationError(sentences(problem)))
     return None
@@ -123,3 +123,10 @@ def add_errors(form: forms.BaseForm, problem: Invalid, rename: Mapping[str, str]
             form.add_error(name, forms.ValidationError(said))
         else:
             form.add_error(None, f"{label(field)}: {' '.join(said)}")
+
+
+def replace_value(form: forms.BaseForm, name: str, value: str) -> None:
+    """Change what a bound form shows in one field, when it is drawn again."""
+    data: Any = copy.copy(form.data)
+    data[form.add_prefix(name)] = value
+    form.data = data

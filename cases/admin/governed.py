@@ -33,7 +33,7 @@ class CaseAdmin(RoleAdmin[Case]):
     summary = "How each case stands, without its content. Reviewers work on cases in the dashboard."
     when_empty = "Cases appear when agents open them, or when transcripts are imported."
 
-    list_display = ["case", "in_workflow", "standing", "environment", "owned_by", "opened_at"]
+    list_display = ("case", "in_workflow", "standing", "environment", "owned_by", "opened_at")
     list_filter = [tabs("standing", **{status.value: Q(status=status) for status in CaseStatus})]
     list_select_related = ["workflow", "owner"]
     ordering = ["-number"]
@@ -71,7 +71,7 @@ class AttemptAdmin(RoleAdmin[Attempt]):
     summary = "Each permission to send, and what is known of it. Reviewers reconcile attempts in the dashboard."
     when_empty = "An attempt appears when a proposal is dispatched."
 
-    list_display = ["attempt", "in_case", "destination", "standing", "basis", "dispatched_at"]
+    list_display = ("attempt", "in_case", "destination", "standing", "basis", "dispatched_at")
     list_filter = [
         tabs(
             "standing",

@@ -11,7 +11,7 @@ from django.core.exceptions import NON_FIELD_ERRORS
 
 from cases.actions.policy_edits import revise_policy
 from cases.admin.policy_words import describe, described_at
-from core.admin.base import Operation
+from core.admin.operations import Operation
 from core.errors import Invalid
 from core.forms import LinesField, NameInput, PeriodField, explained
 from core.pages import add_errors
@@ -42,6 +42,12 @@ class ActionRow(forms.Form):
     @staticmethod
     def initial_for(name: str, rule: ActionRule) -> dict[str, Any]:
         return {"name": name, **dict(rule), **dict(rule.limit or {})}
+
+    def unusual(self) -> bool:
+        """Whether something tucked away is not at its default, and so should be on show."""
+        return any(
+            self.initial.get(name) != getattr(UNLISTED_ACTION, name) for name in self.tucked_away if self.initial
+        )
 
     def clean(self) -> None:
         typed = self.cleaned_data
@@ -99,7 +105,8 @@ class PolicyForm(Operation[Workflow]):
 
     def start_from(self, policy: Policy) -> None:
         self.policy = policy
-        self.initial |= {
+        self.initial = {
+            **self.initial,
             "environment": policy.environment,
             "sharing": "any" if policy.providers is None else "listed",
             "providers": policy.providers,

@@ -9,7 +9,7 @@ from django.core.exceptions import NON_FIELD_ERRORS
 from django.http import HttpRequest
 
 from core.actions import actors
-from core.admin.base import Operation
+from core.admin.operations import Edit, Operation
 from core.forms import LinesField, explained
 from core.models import Actor
 from core.rules.roles import Role
@@ -101,7 +101,7 @@ class AddAgent(AccessForm):
         return actors.add_agent(name=self.cleaned_data["name"], access=self.access(), by=self.by)
 
 
-class ChangeAccess(AccessForm):
+class ChangeAccess(AccessForm, Edit[Actor]):
     slug, label, done = "access", "Change access", "Access is changed, from the next request on."
 
     def prepare(self) -> None:

@@ -3,68 +3,26 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from functools import partial
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, Generic
 
-from django import forms
 from django.contrib import admin, messages
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.templatetags.admin_list import result_headers
 from django.contrib.admin.utils import label_for_field, lookup_field, quote, unquote
 from django.core.exceptions import BadRequest
 from django.db.models import Model, Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, QueryDict
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import URLPattern, path, reverse
 from django.utils.html import format_html
 from django.views.decorators.debug import sensitive_post_parameters
 
+from core.admin.operations import Operation, Row
 from core.display.values import label, visible
 from core.models import Actor
 from core.pages import PageRequest, page, posted, submit
 from core.rules.roles import Role
 from core.templatetags import ui
-
-Row = TypeVar("Row", bound=Model)
-
-
-class Operation(forms.Form, Generic[Row]):
-    """A form whose `perform` calls an action. It is the only way that the admin changes a row."""
-
-    slug: ClassVar[str]
-    label: ClassVar[str]
-    done: ClassVar[str]
-    submit_label: ClassVar[str] = ""
-    effect: ClassVar[str] = ""
-    destructive: ClassVar[bool] = False
-    template: ClassVar[str] = "admin/operation.html"
-    # The action's name for a field, to this form's name for it, where they differ.
-    rename: ClassVar[dict[str, str]] = {}
-    row: Row  # Not set for an operation that creates one.
-
-    def __init__(self, data: QueryDict | None, *, by: Actor, row: Row | None = None) -> None:
-        super().__init__(data)
-        self.by = by
-        if row is not None:
-            self.row = row
-        self.prepare()
-
-    @classmethod
-    def applies_to(cls, row: Row) -> bool:
-        return True
-
-    def prepare(self) -> None:
-        """Set initial values and choices."""
-
-    def revision_shown(self) -> int | None:
-        """For a form with a hidden `revision`: the row's, as this page shows it."""
-        return None
-
-    def perform(self) -> Row:
-        raise NotImplementedError
-
-    def receipt(self, request: HttpRequest, row: Row) -> HttpResponse | None:
-        """A page to answer with, in place of the redirect to the row."""
-        return None
 
 
 class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
@@ -138,7 +96,7 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
             ),
         ]
 
-    def url(self, name: str, *args: object) -> str:
+    def url(self, name: str, *args: Any) -> str:
         return reverse(f"admin:{self._route_name(name)}", args=[quote(each) for each in args])
 
     def list_url(self) -> str:

@@ -10,7 +10,8 @@ from django.utils import timezone
 
 from core import clock
 from core.actions.tokens import issue_token, revoke_token
-from core.admin.base import Operation, RoleAdmin, Row, link_to, tabs
+from core.admin.base import RoleAdmin, link_to, tabs
+from core.admin.operations import Operation, Row
 from core.forms import PeriodField
 from core.models import Actor, Token
 from core.templatetags import ui

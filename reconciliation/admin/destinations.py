@@ -8,7 +8,8 @@ from django import forms
 from django.contrib import admin
 from reconciliation.actions.destinations import DestinationSettings, set_destination
 
-from core.admin.base import Operation, RoleAdmin
+from core.admin.base import RoleAdmin
+from core.admin.operations import Edit, Operation
 from core.errors import Invalid
 from core.forms import NameInput, PeriodField, explained
 from core.journal import ADMINISTRATION
@@ -93,7 +94,7 @@ class AddDestination(DestinationForm):
         return self.save_as(name)
 
 
-class EditDestination(DestinationForm):
+class EditDestination(DestinationForm, Edit[Destination]):
     slug, label, done = "settings", "Edit settings", "The settings are saved."
     submit_label = "Save"
 
@@ -108,7 +109,8 @@ class DestinationAdmin(RoleAdmin[Destination]):
     summary = "The systems in which effects happen, and what counts as proof that one did."
     when_empty = "A destination appears when a proposal first names it, with safe defaults. Add one to set it up first."
 
-    list_display = facts = ["name", "status", "time_to_send", "quiet_period", "verified_by"]
+    facts = ("status", "time_to_send", "quiet_period", "verified_by")
+    list_display = ("name", *facts)
     ordering = ["name"]
     search_fields = ["name"]
     search_help_text = "Search by name"

@@ -100,3 +100,9 @@ def test_a_workflow_that_an_agent_named_can_be_opened_and_given_a_policy(client,
     reply = client.post(address, form_values(client.get(address)), follow=True)
     assert "Version 1" in reply.text
     assert "<i>" not in reply.text
+
+
+def test_a_policy_with_a_hundred_actions_can_be_edited(client, administrator):
+    set_policy(name="refunds", policy=Policy(actions={f"action_{n}": {} for n in range(100)}), by=None)
+    client.post(EDIT, form_values(client.get(EDIT)) | {"environment": "staging"})
+    assert (saved().policy.environment, len(saved().policy.actions)) == ("staging", 100)

@@ -7,11 +7,11 @@ from django.contrib.sessions.models import Session
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from core.actions.actors import Access, add_agent
+from core.actions.actors import Access, add_agent, change_access
 from core.actions.tokens import authenticate, issue_token
 from core.errors import Unauthenticated
 from core.models import Actor, Event, Token
-from tests.support.pages import PASSWORD, person
+from tests.support.pages import PASSWORD, form_values, person
 
 ACTORS = "/admin/core/actor/"
 
@@ -49,15 +49,29 @@ def test_bad_input_is_named_and_the_rest_is_kept(client, administrator, field, v
 
 def test_an_agent_can_be_given_an_operator_but_never_a_staff_role(client, administrator, agent):
     address = f"{ACTORS}{agent.pk}/access/"
-    assert "roles" in client.post(address, {"roles": ["reviewer"]}).context["form"].errors
-    client.post(address, {"roles": ["source"], "operator": administrator.pk, "provider": "in-house"})
+    shown = form_values(client.get(address))
+    assert "roles" in client.post(address, shown | {"roles": ["reviewer"]}).context["form"].errors
+    client.post(address, shown | {"roles": ["source"], "operator": administrator.pk, "provider": "in-house"})
     agent.refresh_from_db()
     assert (agent.roles, agent.operator, agent.provider) == (["agent", "source"], administrator, "in-house")
 
 
+def test_a_stale_form_does_not_quietly_give_back_a_role(client, administrator):
+    someone = person("someone", "privacy")
+    address = f"{ACTORS}{someone.pk}/access/"
+    typed = form_values(client.get(address)) | {"groups": "finance"}
+    change_access(actor=someone, access=Access(roles=["manager"]), by=None)
+    reply = client.post(address, typed)
+    assert "Changed since you opened this form" in reply.text
+    assert Actor.objects.get(name="someone").roles == ["manager"]
+    client.post(address, form_values(reply) | {"roles": ["manager"]})
+    assert Actor.objects.get(name="someone").groups == ["finance"]
+
+
 def test_the_last_administrator_cannot_lock_themselves_out(client, administrator):
     for operation in ("access", "deactivate"):
-        assert "only administrator" in client.post(f"{ACTORS}{administrator.pk}/{operation}/").text
+        address = f"{ACTORS}{administrator.pk}/{operation}/"
+        assert "only administrator" in client.post(address, form_values(client.get(address)) | {"roles": []}).text
     assert client.get(ACTORS).status_code == 200
     person("second", "admin")
     client.post(f"{ACTORS}{administrator.pk}/deactivate/")

@@ -50,3 +50,10 @@ def test_bad_settings_are_named_and_change_nothing(client, payments, changes, fi
     reply = client.post(ADD, form_values(client.get(ADD)) | {"name": "mail"} | changes)
     assert list(reply.context["form"].errors) == [field]
     assert stored() == (True, 60, 90, [])
+
+
+def test_a_stale_form_does_not_quietly_enable_a_destination_again(client, payments):
+    typed = form_values(client.get(EDIT))
+    set_destination(name="payments", settings=DestinationSettings(enabled=False), by=None)
+    assert "Changed since you opened this form" in client.post(EDIT, typed).text
+    assert not Destination.objects.get().enabled
