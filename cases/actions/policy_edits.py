@@ -3,7 +3,6 @@
 from cases.actions.workflows import set_policy, workflow_named
 from cases.models import Workflow
 from cases.rules.policy import Policy
-
 from core.errors import StaleRevision
 from core.models import Actor
 from core.rules.roles import Role

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from cases.models import Attempt, Case
-from cases.rules.vocabulary import UNSETTLED, AttemptStatus, CaseStatus
 from django.contrib import admin
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest
 from django.utils import timezone
 
+from cases.models import Attempt, Case
+from cases.rules.vocabulary import UNSETTLED, AttemptStatus, CaseStatus
 from core.admin.base import RoleAdmin, link_to, tabs
 from core.models import Actor, Event
 from core.pages import PageRequest

@@ -2,19 +2,19 @@
 
 from typing import Any
 
-from cases.models import Workflow
-from cases.rules.policy import UNLISTED_ACTION, ActionRule, Policy
-from cases.rules.vocabulary import Kind
-from core.rules.types import validate
 from django import forms
 from django.core.exceptions import NON_FIELD_ERRORS
 
 from cases.actions.policy_edits import revise_policy
 from cases.admin.policy_words import describe, described_at
+from cases.models import Workflow
+from cases.rules.policy import UNLISTED_ACTION, ActionRule, Policy
+from cases.rules.vocabulary import Kind
 from core.admin.operations import Operation
 from core.errors import Invalid
 from core.forms import LinesField, NameInput, PeriodField, explained
 from core.pages import add_errors
+from core.rules.types import validate
 
 MOST_ROWS = 500
 

@@ -6,7 +6,6 @@ from typing import Any
 
 from cases.models import PolicyVersion, Workflow
 from cases.rules.policy import ActionRule, Policy
-
 from core.display import quantities
 
 

@@ -1,11 +1,11 @@
 from typing import Any
 
-from cases.models import Workflow
-from cases.rules.policy import UNLISTED_ACTION
 from django.contrib import admin
 from django.core.paginator import Paginator
 
 from cases.admin import policy_forms, policy_words
+from cases.models import Workflow
+from cases.rules.policy import UNLISTED_ACTION
 from core.admin.base import RoleAdmin
 from core.pages import PageRequest
 from core.templatetags import ui

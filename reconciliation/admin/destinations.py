@@ -1,13 +1,11 @@
 from datetime import timedelta
 from typing import Any
 
-from cases.models import Destination
-from cases.rules.vocabulary import Basis
-from core.rules.types import validate
 from django import forms
 from django.contrib import admin
-from reconciliation.actions.destinations import DestinationSettings, set_destination
 
+from cases.models import Destination
+from cases.rules.vocabulary import Basis
 from core.admin.base import RoleAdmin
 from core.admin.operations import Edit, Operation
 from core.errors import Invalid
@@ -15,7 +13,9 @@ from core.forms import NameInput, PeriodField, explained
 from core.journal import ADMINISTRATION
 from core.models import Event
 from core.pages import PageRequest
+from core.rules.types import validate
 from core.templatetags import ui
+from reconciliation.actions.destinations import DestinationSettings, set_destination
 
 BASES = {
     Basis.CONNECTOR: "Casekeep's own readback from the destination.",

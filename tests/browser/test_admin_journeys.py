@@ -1,6 +1,6 @@
-from cases.models import Workflow
 from playwright.sync_api import expect
 
+from cases.models import Workflow
 from core.actions.tokens import authenticate
 from core.models import Token
 from tests.support.pages import PHONE, accessibility_faults, console_errors, person, scrolls_sideways, sign_in

@@ -2,11 +2,11 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.contrib import admin
+
 from cases.actions.workflows import set_policy, workflow_named
 from cases.models import Workflow
 from cases.rules.policy import Policy
-from django.contrib import admin
-
 from core.models import Event
 from tests.support.pages import form_values
 

@@ -1,8 +1,8 @@
 import pytest
-from cases.models import Destination
-from reconciliation.actions.destinations import DestinationSettings, set_destination
 
+from cases.models import Destination
 from core.models import Event
+from reconciliation.actions.destinations import DestinationSettings, set_destination
 from tests.support.pages import form_values
 
 ADD = "/admin/cases/destination/new/destination/"
