@@ -4,10 +4,24 @@ from django.urls import path, re_path
 from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView
 
+from cases.api import attempts, cases, proposals, work, workflows
 from core.api import routes
+from reconciliation.api import destinations, resolution
+from retention.api import records
+
+GROUPS = [
+    cases.routes,
+    work.routes,
+    proposals.routes,
+    attempts.routes,
+    resolution.routes,
+    records.routes,
+    workflows.routes,
+    destinations.routes,
+]
 
 urlpatterns = [
     path("schema", SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2]), name="api-schema"),
-    *routes.urlpatterns(),
+    *routes.urlpatterns(*GROUPS),
     re_path("", routes.no_such_route),
 ]

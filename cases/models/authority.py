@@ -16,7 +16,7 @@ class Proposal(Row):
 
     case = models.ForeignKey(Case, models.PROTECT, related_name="proposals")
     outcome = models.OneToOneField(Outcome, models.PROTECT, related_name="proposal")
-    current = models.OneToOneField("Revision", models.PROTECT, related_name="+")
+    current = models.OneToOneField("Revision", models.PROTECT, related_name="current_of")
     # A person has stepped in, so it needs an approval even if the policy asks for none.
     needs_person = models.BooleanField(default=False)
     # From when it belongs in a reviewer's inbox. This only orders work: what is allowed is never stored.

@@ -72,6 +72,13 @@ class Case(Row):
     def __str__(self) -> str:
         return f"Case {self.number}"
 
+    def permitted_states(self) -> list[str] | None:
+        """The states that may come next, beside the present one. None means any."""
+        by_policy = self.workflow.policy.states_after(self.state)
+        if not self.next_transitions:
+            return by_policy
+        return [state for state in self.next_transitions if by_policy is None or state in by_policy]
+
     def leased_to(self, now: datetime) -> Actor | None:
         holder = self.lease_holder
         return holder if holder and holder.is_active and self.lease_expires_at and self.lease_expires_at > now else None

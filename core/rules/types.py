@@ -68,6 +68,11 @@ Duration = Annotated[
     WithJsonSchema({"type": "string", "format": "duration", "examples": ["PT24H"]}),
 ]
 
+
+class Reason(Request):
+    reason: Text
+
+
 M = TypeVar("M", bound=BaseModel)
 
 _MESSAGES = {
@@ -87,6 +92,14 @@ def validate(model: type[M], value: Mapping[str, Any] | Any) -> M:
         for error in failure.errors(include_url=False)[:50]:
             errors.setdefault(_field(error), []).append(_message(error))
         raise Invalid(errors) from None
+
+
+def checked_key(name: str, *, field: str = "name") -> str:
+    """For a name that came in a URL or on the command line."""
+    try:
+        return names.check_key(name)
+    except ValueError as error:
+        raise Invalid({field: str(error)}) from None
 
 
 def _field(error: ErrorDetails) -> str:

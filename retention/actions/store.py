@@ -96,6 +96,11 @@ class Writer:
                 raise Invalid({field: f"{id}: {problem.detail}"}) if isinstance(problem, NotFound) else problem
         return [reading.record for reading in readings.values()]
 
+    def lock_available(self, ids: Sequence[UUID]) -> list[Record]:
+        """`lock_parents`, passing over any that this writer cannot read."""
+        readable = Reader(self.by, self.now).readable().filter(pk__in=ids) if self.by else Record.objects.none()
+        return self.lock_parents(list(readable.values_list("pk", flat=True)))
+
     def _insert(
         self, kind: str, content: Any, lifetime: Lifetime, lineage: Lineage, code: str | None, lookups: Sequence[str]
     ) -> Record:

@@ -88,6 +88,14 @@ class Readings(dict[UUID | None, Reading]):
         content = self[record_id].content if record_id in self else None
         return content if isinstance(content, dict) else {}
 
+    def text(self, record_id: UUID | None, field: str) -> str | None:
+        value = self.fields(record_id).get(field)
+        return value if isinstance(value, str) else None
+
+    def texts(self, record_id: UUID | None, field: str) -> list[str]:
+        values = self.fields(record_id).get(field)
+        return [value for value in values if isinstance(value, str)] if isinstance(values, list) else []
+
 
 @dataclass(frozen=True)
 class Reader:

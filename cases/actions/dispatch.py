@@ -1,0 +1,89 @@
+"""Dispatch decides. Only once its transaction has committed may anything be sent."""
+
+from datetime import timedelta
+from uuid import UUID
+
+from cases.actions.leases import lease_blockers
+from cases.actions.turns import Turn, turn_on
+from cases.models import Attempt, Proposal, Revision
+from cases.queries.cases import case_id_of
+from cases.queries.standing import IDENTITY, SLOT, Line, Standing, effect_of
+from cases.rules import authority
+from cases.rules.blockers import DUPLICATE_CODES, Code, in_order
+from cases.rules.effects import Effect
+from cases.rules.facts import ProposalFacts
+from cases.rules.vocabulary import Kind
+from core import keys
+from core.errors import Blocked, Blocker
+from core.models import Actor
+from core.transactions import action, lock_names
+from retention.actions.folders import pin
+
+
+@action
+def dispatch(*, proposal_id: UUID, lease: str, by: Actor) -> Attempt | Blocked:
+    """A refusal is returned, not raised, because it is journalled and must not be rolled back."""
+    with turn_on(case_id_of(Proposal, proposal_id), by) as turn:
+        revision = Revision.objects.select_related("record").defer("record__search").get(current_of=proposal_id)
+        effect = effect_of(turn.case, revision)
+        lock_names(keys.pseudonyms(SLOT, *effect.slot))
+        turn.read_clock()
+
+        lost = lease_blockers(turn, lease)
+        standing = Standing(turn.case, turn.now)
+        line, proposal = standing.line_of(proposal_id)
+        facts = standing.proposal_facts(line, proposal)
+        if blockers := in_order([*standing.ruling().against_dispatch(line.outcome.key), *lost]):
+            return _turn_away(turn, line, proposal, facts, blockers)
+        return _permit(turn, line, proposal.current, facts, effect)
+
+
+def _permit(turn: Turn, line: Line, revision: Revision, facts: ProposalFacts, effect: Effect) -> Attempt:
+    destination, is_write = revision.destination, facts.rule.kind == Kind.WRITE
+    limits = [
+        turn.now + timedelta(seconds=destination.send_seconds),
+        authority.approved_until(facts, turn.now),
+        turn.case.deadline,
+    ]
+    attempt = Attempt.objects.create(
+        case=turn.case,
+        outcome=line.outcome,
+        revision=revision,
+        number=len(line.attempts) + 1,
+        kind=facts.rule.kind,
+        sender=turn.by,
+        dispatched_at=turn.now,
+        changed_at=turn.now,
+        send_by=min(limit for limit in limits if limit),
+        settle_seconds=destination.settle_seconds,
+        slot=keys.pseudonym(SLOT, *effect.slot) if is_write else "",
+        identity=keys.pseudonym(IDENTITY, *effect.identity) if is_write else "",
+        repeat_window=facts.rule.repeat_window,
+        amount=effect.amount,
+        currency=effect.currency,
+    )
+    pin(revision.record_id, holder=attempt.pk)
+    turn.note(
+        "attempt.dispatched",
+        about=attempt.pk,
+        outcome=line.outcome.key,
+        revision=revision.number,
+        attempt=attempt.number,
+        destination=destination.name,
+    )
+    return attempt
+
+
+def _turn_away(turn: Turn, line: Line, proposal: Proposal, facts: ProposalFacts, blockers: list[Blocker]) -> Blocked:
+    key = line.outcome.key
+    own = {blocker.code for blocker in blockers if blocker.outcome == key}
+    duplicate = not own.isdisjoint(DUPLICATE_CODES)
+    if duplicate:
+        turn.change(duplicates_prevented=turn.case.duplicates_prevented + 1)
+    # These arise with no event in the case, so this may be the first that a reviewer can hear of them.
+    if facts.repeats or own & {Code.POLICY_CHANGED, Code.APPROVAL_REVOKED}:
+        waiting = Proposal.objects.filter(pk=proposal.pk, case__ended_at=None).exclude(review_at__lte=turn.now)
+        waiting.update(review_at=turn.now)
+    codes = sorted({blocker.code for blocker in blockers})
+    turn.note("dispatch.blocked", about=proposal.pk, outcome=key, blockers=codes, duplicate=duplicate or None)
+    return Blocked(blockers)

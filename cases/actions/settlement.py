@@ -1,0 +1,123 @@
+"""Moving an attempt from one status to another, and all that follows from it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from cases.actions.turns import Turn, turn_on
+from cases.models import Attempt, Case, Proposal
+from cases.queries import cases
+from cases.rules.attempts import AttemptFacts
+from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Basis, Kind, OutcomeStatus, Result
+from core import clock, journal
+from core.errors import NotFound
+from core.models import Actor
+from core.transactions import action, lock_names
+from retention.actions.folders import pin, unpin
+from retention.models import Record
+
+BATCH = 100
+
+
+class Settlement:
+    """One attempt, with its case and its slot locked."""
+
+    def __init__(self, turn: Turn, attempt: Attempt) -> None:
+        self.turn, self.attempt = turn, attempt
+
+    @property
+    def facts(self) -> AttemptFacts:
+        attempt = self.attempt
+        return AttemptFacts(
+            status=AttemptStatus(attempt.status),
+            kind=Kind(attempt.kind),
+            send_by=attempt.send_by,
+            quiet_until=attempt.quiet_until(),
+            reported=Result(attempt.reported) if attempt.reported else None,
+            has_receipt=attempt.has_receipt,
+            settled_at=attempt.settled_at,
+            accepts=attempt.revision.destination.accepted_bases(self.turn.case.environment),
+        )
+
+    def note(self, event: str, record: Record | None = None, **data: Any) -> None:
+        self.turn.note(event, about=self.attempt.pk, record=record, outcome=self.attempt.outcome.key, **data)
+
+    def move(self, status: AttemptStatus, *, basis: Basis | None = None) -> None:
+        """Also saves whatever else was set on the attempt."""
+        attempt, now, was = self.attempt, self.turn.now, self.attempt.status
+        if status != was:
+            attempt.status, attempt.basis, attempt.changed_at = status, basis or "", now
+            attempt.settled_at = None if status in UNSETTLED else now
+            if status in (AttemptStatus.UNKNOWN, AttemptStatus.DISPUTED) and not attempt.unknown_since:
+                attempt.unknown_since = min(now, attempt.send_by) if was == AttemptStatus.IN_FLIGHT else now
+            if AttemptStatus.SUCCEEDED in (was, status):
+                self._follow_with_outcome(succeeded=status == AttemptStatus.SUCCEEDED)
+            if (was in UNSETTLED) != (status in UNSETTLED) and not attempt.imported:
+                self._follow_with_pin(unsettled=status in UNSETTLED)
+        attempt.save()
+
+    def mark_lapse(self) -> bool:
+        """Write down a silence past `send_by`, which is already true on read."""
+        attempt, now = self.attempt, self.turn.now
+        if (status := attempt.status_at(now)) == attempt.status:
+            return False
+        self.move(status)
+        # Nobody did this, whoever's turn it is.
+        key = attempt.outcome.key
+        journal.append(attempt.case_id, "attempt.lapsed", by=None, at=now, about=attempt.pk, outcome=key, status=status)
+        return True
+
+    def _follow_with_outcome(self, *, succeeded: bool) -> None:
+        attempt, outcome = self.attempt, self.attempt.outcome
+        others = outcome.attempts.filter(status=AttemptStatus.SUCCEEDED).exclude(pk=attempt.pk)
+        another = (attempt.number > 1 or attempt.unknown_since is not None or not succeeded) and others.exists()
+        attempt.possible_duplicate |= succeeded and another
+        if outcome.status != OutcomeStatus.DROPPED and not outcome.result_id:
+            outcome.status = OutcomeStatus.DONE if succeeded or another else OutcomeStatus.OPEN
+            outcome.save(update_fields=["status"])
+        if succeeded:
+            Proposal.objects.filter(outcome=outcome).update(review_at=None)
+
+    def _follow_with_pin(self, *, unsettled: bool) -> None:
+        if unsettled:
+            pin(self.attempt.revision.record_id, holder=self.attempt.pk)
+        else:
+            unpin(holder=self.attempt.pk)
+
+
+@contextmanager
+def settling(attempt_id: UUID, by: Actor | None, *, sender_needs_access: bool = True) -> Iterator[Settlement]:
+    found = Attempt.objects.filter(pk=attempt_id).values_list("case", "slot", "sender").first()
+    if found is None:
+        raise NotFound(cases.NO_SUCH_CASE)
+    case_id, slot, sender_id = found
+    is_sender = by is not None and by.pk == sender_id and by.scope in (None, case_id)
+    with turn_on(case_id, by, check_access=sender_needs_access or not is_sender) as turn:
+        if slot:
+            lock_names([slot])
+            turn.read_clock()
+        attempt = Attempt.objects.select_related("outcome", "revision__destination").get(pk=attempt_id)
+        attempt.case = turn.case
+        settlement = Settlement(turn, attempt)
+        settlement.mark_lapse()
+        yield settlement
+
+
+def lapsed(now: datetime) -> QuerySet[Attempt]:
+    return Attempt.objects.filter(status=AttemptStatus.IN_FLIGHT, send_by__lte=now)
+
+
+def mark_lapsed() -> int:
+    return sum(_mark_lapsed(*ids) for ids in lapsed(clock.now()).values_list("pk", "case")[:BATCH])
+
+
+@action
+def _mark_lapsed(attempt_id: UUID, case_id: UUID) -> bool:
+    if not Case.objects.filter(pk=case_id).select_for_update(no_key=True, skip_locked=True).values("pk"):
+        return False
+    with settling(attempt_id, None):
+        return True

@@ -1,0 +1,24 @@
+"""Saying which version of a source is current. Cases find out when the gate next runs."""
+
+from cases.models import Source
+from cases.queries.sources import uri_keys, version_keys
+from core import clock
+from core.models import Actor
+from core.rules.roles import Role
+from core.transactions import action, lock_names
+
+
+@action
+def declare_version(*, uri: str, version: str, by: Actor | None) -> Source:
+    """With no `by`, a connector read it."""
+    if by:
+        by.require(Role.SOURCE)
+    uris, versions = uri_keys(uri), version_keys(uri, version)
+    lock_names(uris)
+    now = clock.now()
+    source = Source.objects.filter(uri__in=uris).first() or Source(generation=0)
+    if source.version not in versions:
+        source.generation, source.changed_at = source.generation + 1, now
+    source.uri, source.version, source.confirmed_at = uris[0], versions[0], now
+    source.save()
+    return source

@@ -1,0 +1,69 @@
+"""A turn: one action's hold on one case. Every change to a case happens inside one."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any
+from uuid import UUID
+
+from django.db import connection
+
+from cases.models import Case
+from cases.queries import cases
+from cases.rules import gate
+from core import clock, journal
+from core.errors import Blocked
+from core.models import Actor
+from retention.actions.store import Writer
+from retention.models import Record
+
+
+class Turn:
+    def __init__(self, case: Case, by: Actor | None, now: datetime) -> None:
+        self.case, self.by, self.now = case, by, now
+        self.store = Writer(case.folder, by, now)
+        self._changes: dict[str, Any] = {}
+
+    def change(self, **fields: Any) -> None:
+        """Set fields of the case. They are written together, when the turn ends."""
+        for name, value in fields.items():
+            setattr(self.case, name, value)
+        self._changes |= fields
+
+    def revise(self, **fields: Any) -> None:
+        """A change that someone about to amend the case must see first."""
+        if "revision" not in self._changes:
+            fields["revision"] = self.case.revision + 1
+        self.change(**fields)
+
+    def note(self, event: str, /, *, about: UUID | None = None, record: Record | None = None, **data: Any) -> None:
+        journal.append(self.case.pk, event, by=self.by, at=self.now, about=about, record=record, **data)
+        if self.by:
+            self.change(active_at=self.now)
+
+    def require_open(self) -> None:
+        if blockers := list(gate.ended(self.case.status)):
+            raise Blocked(blockers)
+
+    def read_clock(self) -> None:
+        """After waiting for another lock."""
+        self.now = self.store.now = clock.now()
+
+    def finish(self) -> None:
+        if self._changes:
+            Case.objects.filter(pk=self.case.pk).update(**self._changes)
+            self._changes = {}
+
+
+@contextmanager
+def turn_on(case_id: UUID, by: Actor | None, *, check_access: bool = True) -> Iterator[Turn]:
+    """Lock a case. With no `by`, a job is acting."""
+    with connection.cursor() as cursor:
+        # Alone, because a joined query that waits for its lock pairs the new row with the old rows of the others.
+        cursor.execute("SELECT FROM cases_case WHERE id = %s FOR NO KEY UPDATE", [case_id])
+    case = cases.unchecked(case_id)
+    if by and check_access:
+        cases.require_access(case, by)
+    turn = Turn(case, by, clock.now())
+    yield turn
+    turn.finish()

@@ -1,0 +1,141 @@
+"""Attempts as readers see them, each with all its evidence."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from cases.models import Attempt, Observation, Receipt, Verification
+from cases.queries.shapes import AttemptView, ObservationView, ReceiptView, VerificationView
+from cases.rules.attempts import DISCOUNTED
+from cases.rules.vocabulary import AttemptStatus
+from core.models import Actor
+from retention.queries.access import Reader, Readings
+
+Evidence = TypeVar("Evidence", Receipt, Verification, Observation)
+
+_NEXT_STEPS = {
+    AttemptStatus.IN_FLIGHT: "Wait for the sender's report.",
+    AttemptStatus.ACKNOWLEDGED: "Read it back from the destination, and verify it.",
+    AttemptStatus.UNKNOWN: "Look in the destination, and record what is there. Do not send it again.",
+    AttemptStatus.DISPUTED: "A reviewer must weigh the evidence, and resolve it.",
+}
+
+
+def name_of(actor: Actor | None) -> str | None:
+    return actor.name if actor else None
+
+
+def with_details(attempts: QuerySet[Attempt]) -> QuerySet[Attempt]:
+    return attempts.select_related("case__owner", "outcome", "revision__destination", "sender")
+
+
+def view_attempts(attempts: Sequence[Attempt], reader: Reader) -> dict[UUID, AttemptView]:
+    """In a fixed number of queries, if `attempts` come from `with_details`."""
+    ids = [attempt.pk for attempt in attempts]
+    receipts = _by_attempt(Receipt.objects.filter(attempt__in=ids).select_related("by"))
+    verifications = _by_attempt(Verification.objects.filter(attempt__in=ids).select_related("by"))
+    observations = _by_attempt(Observation.objects.filter(attempt__in=ids).select_related("by"))
+    records = reader.read_many(
+        each.record_id for id in ids for each in (*receipts[id], *verifications[id], *observations[id])
+    )
+    return {
+        attempt.pk: _view(
+            attempt,
+            reader,
+            [_receipt(each, records) for each in receipts[attempt.pk]],
+            [_verification(each, records) for each in verifications[attempt.pk]],
+            [
+                ObservationView(text=records.text(each.record_id, "text"), by=name_of(each.by), at=each.at)
+                for each in observations[attempt.pk]
+            ],
+        )
+        for attempt in attempts
+    }
+
+
+def view_attempt(attempt: Attempt, reader: Reader) -> AttemptView:
+    return view_attempts([attempt], reader)[attempt.pk]
+
+
+def _by_attempt(evidence: Iterable[Evidence]) -> dict[UUID, list[Evidence]]:
+    grouped = defaultdict(list)
+    for each in evidence:
+        grouped[each.attempt_id].append(each)
+    return grouped
+
+
+def _receipt(receipt: Receipt, records: Readings) -> ReceiptView:
+    said = records.fields(receipt.record_id)
+    return ReceiptView(
+        result=receipt.result,
+        receipt=said.get("receipt"),
+        error=said.get("error"),
+        correlation_id=records.text(receipt.record_id, "correlation_id"),
+        masked=records.texts(receipt.record_id, "masked"),
+        by=name_of(receipt.by),
+        at=receipt.at,
+    )
+
+
+def _verification(verification: Verification, records: Readings) -> VerificationView:
+    seen = records.fields(verification.record_id)
+    return VerificationView(
+        basis=verification.basis,
+        sighting=verification.sighting,
+        counted=not verification.discounted,
+        why_not=DISCOUNTED.get(verification.discounted),
+        resolution=verification.resolution or None,
+        evidence=seen.get("evidence"),
+        observed=seen.get("observed"),
+        different=records.texts(verification.record_id, "different"),
+        masked=records.texts(verification.record_id, "masked"),
+        by=name_of(verification.by),
+        looked_at=verification.looked_at,
+        at=verification.at,
+    )
+
+
+def _view(
+    attempt: Attempt,
+    reader: Reader,
+    receipts: list[ReceiptView],
+    verifications: list[VerificationView],
+    observations: list[ObservationView],
+) -> AttemptView:
+    def latest(field: str) -> Any:
+        return next((value for each in reversed(receipts) if (value := getattr(each, field)) is not None), None)
+
+    status, revision = attempt.status_at(reader.now), attempt.revision
+    return AttemptView(
+        id=attempt.pk,
+        case=attempt.case_id,
+        outcome=attempt.outcome.key,
+        proposal=revision.proposal_id,
+        revision=revision.number,
+        number=attempt.number,
+        kind=attempt.kind,
+        action=revision.action,
+        destination=revision.destination_id,
+        status=status,
+        basis=attempt.basis or None,
+        next_step=_NEXT_STEPS.get(status),
+        owner=name_of(attempt.case.owner),
+        sender=name_of(attempt.sender),
+        idempotency_key=str(revision.pk),
+        dispatched_at=attempt.dispatched_at,
+        send_by=attempt.send_by,
+        quiet_until=attempt.quiet_until(),
+        settled_at=attempt.settled_at,
+        imported=attempt.imported,
+        possible_duplicate=attempt.possible_duplicate,
+        correlation_id=latest("correlation_id"),
+        receipt=latest("receipt"),
+        error=latest("error"),
+        masked=[path for each in receipts for path in each.masked],
+        receipts=receipts,
+        verifications=verifications,
+        observations=observations,
+    )

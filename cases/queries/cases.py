@@ -1,0 +1,74 @@
+"""Finding cases. Each loader fetches and authorises together."""
+
+from typing import TypeVar
+from uuid import UUID
+
+from django.db.models import Model, QuerySet
+
+from cases.models import Case
+from core.errors import NotFound
+from core.models import Actor
+from retention.queries.access import Reader, barred_from, folders_open_to, refusal
+from retention.queries.finding import looked_up, matches_by_word
+from retention.rules.vocabulary import Withheld
+
+Row = TypeVar("Row", bound=Model)
+
+REFERENCE, CONVERSATION, CORRELATION = "reference", "conversation", "correlation"
+NO_SUCH_CASE = "There is no such thing, or you are not entitled to its case."
+
+
+def unchecked(case_id: UUID) -> Case:
+    """For jobs, and for callers that check access themselves."""
+    try:
+        return Case.objects.select_related("workflow", "folder__scope", "owner", "lease_holder").get(pk=case_id)
+    except Case.DoesNotExist:
+        raise NotFound(NO_SUCH_CASE) from None
+
+
+def require_access(case: Case, by: Actor) -> None:
+    if barred := barred_from(case.folder, by):
+        raise NotFound(NO_SUCH_CASE) if barred == Withheld.NOT_ENTITLED else refusal(barred)
+
+
+def load(case_id: UUID, by: Actor) -> Case:
+    case = unchecked(case_id)
+    require_access(case, by)
+    return case
+
+
+def case_id_of(model: type[Row], row_id: UUID) -> UUID:
+    """The case that a proposal, attempt, conflict or refusal belongs to."""
+    found: UUID | None = model._default_manager.filter(pk=row_id).values_list("case_id", flat=True).first()
+    if found is None:
+        raise NotFound(NO_SUCH_CASE)
+    return found
+
+
+def visible_to(by: Actor) -> QuerySet[Case]:
+    return Case.objects.filter(folders_open_to(by))
+
+
+def find(
+    reader: Reader,
+    *,
+    reference: str | None = None,
+    conversation: str | None = None,
+    status: str | None = None,
+    workflow: str | None = None,
+    text: str | None = None,
+) -> QuerySet[Case]:
+    """With `text`, each of its words must be somewhere in the case's records that this reader may read."""
+    cases = visible_to(reader.by)
+    for purpose, value in ((REFERENCE, reference), (CONVERSATION, conversation)):
+        if value:
+            found = looked_up(purpose, value).filter(record__in=reader.readable())
+            cases = cases.filter(folder__in=found.values("folder"))
+    if status:
+        cases = cases.filter(status=status)
+    if workflow:
+        cases = cases.filter(workflow=workflow)
+    if text and text.strip():
+        for records in matches_by_word(text, reader):
+            cases = cases.filter(folder__in=records.values("folder"))
+    return cases

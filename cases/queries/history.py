@@ -1,0 +1,35 @@
+"""A case's journal, as readers see it."""
+
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from cases.queries.attempts import name_of
+from cases.queries.shapes import EventView
+from core.models import Event
+
+PAUSE_EVENTS = 100
+
+
+def events_of(case_id: UUID) -> QuerySet[Event]:
+    return Event.objects.filter(stream=case_id).select_related("actor")
+
+
+def view_event(event: Event) -> EventView:
+    return EventView(
+        number=event.number,
+        type=event.type,
+        at=event.at,
+        by=name_of(event.actor),
+        about=event.about,
+        data=event.data,
+        record=event.record,
+        hash=event.hash.hex(),
+    )
+
+
+def during_pause(case_id: UUID, *, after: datetime | None, before: datetime) -> list[EventView]:
+    """The latest of what happened since a lease was last used."""
+    latest = events_of(case_id).order_by("-number")[:PAUSE_EVENTS] if after else []
+    return [view_event(event) for event in reversed(latest) if after and after < event.at < before]

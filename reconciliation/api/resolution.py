@@ -1,0 +1,26 @@
+from typing import Literal
+from uuid import UUID
+
+from cases.api.attempts import show_attempt
+from cases.models import Attempt
+from cases.rules.vocabulary import AttemptStatus
+from core.api.routes import Routes
+from core.models import Actor
+from core.rules.roles import REVIEWERS
+from core.rules.types import Reason
+from reconciliation.actions import resolution
+
+routes = Routes("Attempts")
+
+
+class Resolution(Reason):
+    status: Literal["succeeded", "failed", "abandoned"]
+
+
+@routes.post("attempts/<uuid:attempt_id>/resolve", REVIEWERS, show=show_attempt)
+def resolve_attempt(by: Actor, attempt_id: UUID, body: Resolution) -> Attempt:
+    """Settle an attempt on your own word.
+
+    `failed` allows another send, so it waits for the quiet period.
+    """
+    return resolution.resolve(attempt_id=attempt_id, status=AttemptStatus(body.status), reason=body.reason, by=by)
