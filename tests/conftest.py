@@ -4,4 +4,5 @@ pytest_plugins = [
     "tests.support.instance",
     "tests.support.browser",
     "tests.support.pages",
+    "tests.support.world",
 ]

@@ -676,7 +676,7 @@ class Migration(migrations.Migration):
             model_name="proposal",
             name="current",
             field=models.OneToOneField(
-                on_delete=django.db.models.deletion.PROTECT, related_name="+", to="cases.revision"
+                on_delete=django.db.models.deletion.PROTECT, related_name="current_of", to="cases.revision"
             ),
         ),
         migrations.AddField(

@@ -31,5 +31,7 @@ def view_event(event: Event) -> EventView:
 
 def during_pause(case_id: UUID, *, after: datetime | None, before: datetime) -> list[EventView]:
     """The latest of what happened since a lease was last used."""
-    latest = events_of(case_id).order_by("-number")[:PAUSE_EVENTS] if after else []
-    return [view_event(event) for event in reversed(latest) if after and after < event.at < before]
+    if after is None:
+        return []
+    latest = list(events_of(case_id).order_by("-number")[:PAUSE_EVENTS])
+    return [view_event(event) for event in reversed(latest) if after < event.at < before]

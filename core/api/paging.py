@@ -1,7 +1,7 @@
 """Lists, paged by cursor."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 from django.core import signing
 from django.db.models import Model, QuerySet
@@ -24,6 +24,10 @@ class Paged(Request):
 class Page(Reply, Generic[Item]):
     results: list[Item]
     next: str | None
+
+    @classmethod
+    def model_parametrized_name(cls, params: tuple[type[Any], ...]) -> str:
+        return f"{getattr(params[0], '__name__', '')}Page"
 
 
 def page_of(

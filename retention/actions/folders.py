@@ -17,7 +17,10 @@ def share_scope(name: str, *, providers: list[str] | None) -> Scope:
 def open_folder(
     *, scope: str | None, kind: str = "case", subjects: Sequence[str] = (), purposes: Sequence[str] = ()
 ) -> Folder:
-    return Folder.objects.create(kind=kind, scope_id=scope, subjects=enrol(subjects), purposes=sorted(set(purposes)))
+    folder = Folder(kind=kind, subjects=enrol(subjects), purposes=sorted(set(purposes)))
+    folder.scope_id = scope
+    folder.save(force_insert=True)
+    return folder
 
 
 def set_closed(folder: Folder, closed_at: datetime | None, *, now: datetime) -> None:

@@ -1,0 +1,79 @@
+"""Only the record store holds content. A new column that could hold any must be accounted for here."""
+
+from io import StringIO
+
+from django.apps import apps
+from django.core.management import call_command
+from django.db import connection
+
+from core.fields import NameField, PseudonymField
+
+GOVERNED = {"retention_record": {"body", "key", "search"}}
+
+CONTENT_FREE = {
+    # Django's own bookkeeping. Sessions hold identifiers, and the admin's log is never written.
+    "auth_group": {"name"},
+    "auth_permission": {"name", "codename"},
+    "django_admin_log": {"object_id", "object_repr", "change_message"},
+    "django_content_type": {"app_label", "model"},
+    "django_migrations": {"app", "name"},
+    "django_session": {"session_key", "session_data"},
+    # Staff accounts and settings, which are about no case.
+    "core_actor": {"name", "email", "password"},
+    "cases_workflow": {"document"},
+    "cases_policyversion": {"document"},
+    "cases_revision": {"rule_document"},
+    "cases_approval": {"rule_document"},
+    "retention_retentionclass": {"name", "reason"},
+    # Names, numbers and hashes.
+    "core_event": {"data", "commitment", "hash"},
+    "core_stream": {"head"},
+}
+
+COLUMNS = """
+SELECT table_name, column_name FROM information_schema.columns
+WHERE table_schema = 'public'
+  AND ltrim(udt_name, '_') IN ('text', 'varchar', 'bpchar', 'json', 'jsonb', 'bytea', 'tsvector')
+"""
+
+
+def declared_by_type():
+    for model in apps.get_models():
+        for field in model._meta.concrete_fields:
+            held = field.target_field if field.is_relation else getattr(field, "base_field", field)
+            if isinstance(held, NameField | PseudonymField):
+                yield model._meta.db_table, field.column
+
+
+def test_every_column_that_could_hold_content_is_declared(db):
+    with connection.cursor() as cursor:
+        cursor.execute(COLUMNS)
+        columns = set(cursor.fetchall())
+    listed = {(table, name) for group in (GOVERNED, CONTENT_FREE) for table, names in group.items() for name in names}
+    assert columns - listed - set(declared_by_type()) == set()
+
+
+def test_content_sent_through_the_api_lands_only_in_records(world):
+    mark = "canary7"
+    outcomes = [{"key": "refund", "description": mark}]
+    case = world.open(
+        objective=mark, reference=mark, conversation=mark, target=mark, subjects=[mark], outcomes=outcomes
+    )
+    world.source.post("/sources", uri=mark, version=mark)
+    case.checkpoint(summary=mark, sources=[{"uri": mark, "version": mark}], findings=[{"key": mark, "text": mark}])
+    attempt = case.sent(subject=mark, arguments={mark: mark})
+    body = {"result": "accepted", "receipt": mark, "error": mark, "correlation_id": mark}
+    world.agent.post(f"/attempts/{attempt['id']}/report", 200, mark, **body)
+    world.verify(attempt, True, evidence=mark, observed={"subject": mark})
+    case.amend(reason=mark)
+    world.agent.post(f"{case.path}/close", disposition=mark)
+
+    def dump():
+        call_command("dump_text", stdout=(out := StringIO()))
+        return out.getvalue()
+
+    assert mark in dump()
+    apps.get_model("retention.Record").objects.update(body=None, key=None, search=None, destroyed_at=world.later())
+    assert mark not in dump()
+    call_command("verify", stdout=StringIO())
+    assert case.read()["outcomes"][0]["attempt"]["status"] == "succeeded"
