@@ -66,7 +66,8 @@ def test_a_passed_deadline_stops_the_case_until_it_is_amended(world):
     case = world.open(deadline=world.later(minutes=1))
     world.wait(minutes=2)
     assert (case.resume().blockers, case.resume()["lease"]) == ({"deadline_passed"}, None)
-    assert case.amend(deadline=None)["verdict"] == "continue"
+    case.amend(deadline=None)
+    assert case.resume()["verdict"] == "continue"
 
 
 def test_cancelling_stops_new_work_but_not_reconciliation(world):
