@@ -28,6 +28,7 @@ class Item:
 
 # Keep the items of a section together. Icons are named as on heroicons.com.
 ITEMS = [
+    Item("Work", "Import", "import-transcripts", "arrow-up-tray", (Role.REVIEWER, Role.MANAGER)),
     Item("Administration", "People and agents", "admin:core_actor_changelist", "users", (Role.ADMIN,)),
     Item("Administration", "Tokens", "admin:core_token_changelist", "key", (Role.ADMIN,)),
     Item("Administration", "Workflows", "admin:cases_workflow_changelist", "adjustments-horizontal", (Role.ADMIN,)),

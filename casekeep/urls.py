@@ -2,6 +2,7 @@ from django.contrib import admin
 from django.urls import include, path
 
 from casekeep import health, navigation
+from casekeep.transcripts import views as transcripts
 
 handler400 = "core.pages.bad_request"
 
@@ -10,5 +11,6 @@ urlpatterns = [
     path("accounts/", include("core.signin")),
     path("admin/", admin.site.urls),
     path("healthz", health.alive),
+    path("import/", transcripts.upload, name="import-transcripts"),
     path("api/v1/", include("casekeep.api")),
 ]
