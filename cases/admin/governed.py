@@ -30,6 +30,7 @@ def latest(**which: object) -> dict[str, Any]:
 class CaseAdmin(RoleAdmin[Case]):
     title = "Case register"
     icon = "folder"
+    named_in_journal = True
     summary = "How each case stands, without its content. Reviewers work on cases in the dashboard."
     when_empty = "Cases appear when agents open them, or when transcripts are imported."
 

@@ -18,6 +18,7 @@ RECENT = 20
 class ActorAdmin(RoleAdmin[Actor]):
     title = "People and agents"
     icon = "users"
+    named_in_journal = True
     summary = "People sign in and decide. Agents call the API with a token, and never approve."
     detail_template = "admin/core/actor.html"
 

@@ -37,6 +37,8 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     creators: Sequence[type[Operation[Row]]] = ()
     operations: Sequence[type[Operation[Row]]] = ()
     detail_template = "admin/detail.html"
+    # Whether the journal shows these rows by name, in place of their UUIDs.
+    named_in_journal = False
 
     actions = None
     list_per_page = 50

@@ -4,13 +4,14 @@ from datetime import datetime
 from typing import Any
 
 from django.contrib import admin
-from django.db.models import Q
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest
 from django.urls.converters import UUIDConverter
 
 from core.admin.base import RoleAdmin, link_to, tabs
 from core.display.values import event_name
 from core.journal import ADMINISTRATION
-from core.models import Actor, Event, Token
+from core.models import Actor, Event
 
 is_uuid = re.compile(UUIDConverter.regex).fullmatch
 
@@ -32,16 +33,24 @@ class EventAdmin(RoleAdmin[Event]):
     search_help_text = "Search by event or actor"
     facts = ["concerns", "by", "time", "details", "about", "stream", "number", "chain_hash"]
 
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Event]:
+        """The journal does not know a stream's workflow, so someone limited to some workflows sees no case's."""
+        assert isinstance(request.user, Actor)
+        return Event.objects.filter(stream=ADMINISTRATION) if request.user.workflows else Event.objects.all()
+
     def name_of(self, row: Event) -> str:
         return event_name(row.type)
 
     def prefetch(self, rows: Sequence[Any]) -> None:
         """The journal holds identifiers, and people read names."""
-        ids = {str(value) for row in rows for value in (row.about, *row.data.values()) if is_uuid(str(value))}
-        known = [*Actor.objects.filter(pk__in=ids), *Token.objects.filter(pk__in=ids)]
+        ids = {
+            str(value) for row in rows for value in (row.stream, row.about, *row.data.values()) if is_uuid(str(value))
+        }
+        sections = [each for each in self.admin_site._registry.values() if getattr(each, "named_in_journal", False)]
+        known = [each for section in sections for each in section.model.objects.filter(pk__in=ids)]
         links = {str(each.pk): link_to(each) for each in known}
         for row in rows:
-            row.link = links.get(str(row.about), "")
+            row.link = links.get(str(row.stream)) or links.get(str(row.about))
             row.data = {name: links.get(str(value), value) for name, value in row.data.items()}
 
     def concerns(self, row: Any) -> object:

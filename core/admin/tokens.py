@@ -82,6 +82,7 @@ class Revoke(Operation[Token]):
 class TokenAdmin(RoleAdmin[Token]):
     title = "Tokens"
     icon = "key"
+    named_in_journal = True
     summary = "A token lets an agent or a person call the API. It is shown once, and only its hash is kept."
     when_empty = "Issue a token for each agent that will call the API."
 
