@@ -119,7 +119,7 @@ def test_changing_a_password_keeps_this_login_and_ends_the_others(db, client):
     assert elsewhere.get("/admin/").status_code == 302
 
 
-def test_pages_allow_no_inline_script_or_style(client):
+def test_pages_allow_no_inline_script_or_style(db, client):
     policy = client.get(LOGIN)["Content-Security-Policy"]
     assert "default-src 'self'" in policy
     assert "unsafe" not in policy

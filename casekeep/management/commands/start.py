@@ -8,7 +8,7 @@ from contextlib import suppress
 from typing import Any, NoReturn
 
 from django.conf import settings
-from django.core.management import BaseCommand, CommandError, call_command, get_commands
+from django.core.management import BaseCommand, call_command
 from django.db import connections
 
 from casekeep import database
@@ -33,8 +33,6 @@ class Command(BaseCommand):
         parser.add_argument("--port", type=_port, default=8000, help="default 8000; 0 takes any free port")
 
     def handle(self, *args: Any, demo: bool, port: int, **options: Any) -> None:
-        if demo and "seed_demo" not in get_commands():
-            raise CommandError("This installation has no demo data. Start it without --demo.")
         supervisor = Supervisor(Home(settings.CASEKEEP_HOME))
         with (
             suppress(KeyboardInterrupt),

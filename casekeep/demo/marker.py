@@ -1,0 +1,19 @@
+"""How an installation knows that it is a demo: the journal says so, for good."""
+
+from uuid import UUID
+
+from django.http import HttpRequest
+from django.utils.functional import SimpleLazyObject
+
+from casekeep.demo.cast import PASSWORD, PEOPLE
+from core.models import Stream
+
+STREAM = UUID(int=0xDE30)
+
+
+def is_demo() -> bool:
+    return Stream.objects.filter(pk=STREAM).exists()
+
+
+def context(request: HttpRequest) -> dict[str, object]:
+    return {"demo": SimpleLazyObject(lambda: {"password": PASSWORD, "people": PEOPLE} if is_demo() else {})}

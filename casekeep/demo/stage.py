@@ -1,0 +1,88 @@
+"""What a story is told with: the real actions, and a clock that starts in the past."""
+
+from contextlib import ExitStack
+from datetime import timedelta
+from typing import Any
+
+from casekeep.demo.cast import SOURCE_FEED
+from cases.actions import checkpoints, decisions, evidence, leases, lifecycle, opening, outcomes, proposals, sources
+from cases.actions.dispatch import dispatch
+from cases.models import Attempt, Proposal
+from cases.queries import cases
+from cases.rules.inputs import NewCase, NewCheckpoint, NewProposal
+from cases.rules.vocabulary import Result
+from core import clock
+from core.actions.actors import named
+from core.errors import Blocked
+from core.rules.types import validate
+
+
+class Stage(ExitStack):
+    """The clock goes back to the present when it is left."""
+
+    def wait(self, **duration: float) -> None:
+        self.enter_context(clock.shifted(timedelta(**duration)))
+
+    def later(self, **duration: float) -> str:
+        return (clock.now() + timedelta(**duration)).isoformat(timespec="seconds")
+
+    def source(self, uri: str, version: str, **more: str) -> dict[str, str]:
+        """Declare the current version, and give the citation of someone who has just read it."""
+        sources.declare_version(uri=uri, version=version, by=named(SOURCE_FEED))
+        return {"uri": uri, "version": version, "observed_at": self.later(), "classification": "internal", **more}
+
+    def approve(self, proposal: Proposal, by: str = "reviewer") -> None:
+        decisions.approve(proposal_id=proposal.pk, revision=proposal.current.number, by=named(by))
+
+
+class Work:
+    """A new case, and the agent that is working on it."""
+
+    def __init__(self, stage: Stage, agent: str, **fields: Any) -> None:
+        self.stage, self.agent = stage, named(agent)
+        asked = validate(NewCase, {"owner": "reviewer", "environment": "demo", **fields})
+        self.id = opening.open_case(asked=asked, by=self.agent)[0].pk
+
+    def hand_to(self, agent: str) -> None:
+        self.agent = named(agent)
+
+    def checkpoint(self, state: str, summary: str, **fields: Any) -> None:
+        stated = validate(NewCheckpoint, {"state": state, "summary": summary, **fields})
+        checkpoints.write_checkpoint(case_id=self.id, lease=self._lease(), stated=stated, by=self.agent)
+
+    def complete(self, outcome: str, result: str) -> None:
+        outcomes.complete_outcome(case_id=self.id, key=outcome, lease=self._lease(), result=result, by=self.agent)
+
+    def propose(self, outcome: str, **fields: Any) -> Proposal:
+        asked = validate(NewProposal, {"outcome": outcome, **fields})
+        return proposals.propose(case_id=self.id, lease=self._lease(), asked=asked, by=self.agent)[0]
+
+    def dispatch(self, proposal: Proposal) -> Attempt | Blocked:
+        return dispatch(proposal_id=proposal.pk, lease=self._lease(), by=self.agent)
+
+    def send(self, proposal: Proposal, result: Result, **said: Any) -> Attempt:
+        attempt = self.dispatch(proposal)
+        if isinstance(attempt, Blocked):
+            raise attempt
+        self.stage.wait(seconds=30 if result == Result.NO_RESPONSE else 2)
+        return evidence.report(attempt_id=attempt.pk, result=result, by=self.agent, **said)
+
+    def read_back(self, attempt: Attempt, where: str, **observed: Any) -> None:
+        self.stage.wait(seconds=5)
+        evidence.verify(attempt_id=attempt.pk, found=True, evidence=where, observed=observed, by=self.agent)
+
+    def pause(self) -> None:
+        leases.pause(case_id=self.id, lease=self._lease(), by=self.agent)
+
+    def close(self, disposition: str) -> None:
+        lifecycle.close(case_id=self.id, disposition=disposition, by=self.agent)
+
+    def _lease(self) -> str:
+        """Each step takes a few seconds, and resumes the case first if this agent does not hold it."""
+        self.stage.wait(seconds=8)
+        if token := leases.token_for(cases.unchecked(self.id), self.agent, clock.now()):
+            return token
+        resumption = leases.resume(case_id=self.id, by=self.agent)
+        if token := leases.token_for(cases.unchecked(self.id), self.agent, clock.now()):
+            return token
+        raise Blocked(resumption.blockers)

@@ -1,0 +1,6 @@
+"""One module for each made-up story, with `BEGAN` (how long ago it starts) and `tell(stage)`."""
+
+from importlib import import_module
+from pkgutil import iter_modules
+
+STORIES = [import_module(f"{__name__}.{module.name}") for module in iter_modules(__path__)]
