@@ -35,6 +35,29 @@ def check_pages_are_styled(instance):
     assert instance.get(sheets[0]).headers["Content-Type"].startswith("text/css")
 
 
+def check_a_case_reaches_a_verified_effect(instance):
+    agent = instance.api(instance.add_agent("refund-bot"))
+    reviewer = instance.api(instance.add_token("administrator"))
+
+    def post(client, path, **body):
+        reply = client.post(path, json=body)
+        assert reply.is_success, reply.text
+        return reply.json()
+
+    outcomes = [{"key": "refund", "description": "Refund the order"}]
+    case = post(agent, "/cases", workflow="refunds", objective="Refund order 1", outcomes=outcomes)["id"]
+    lease = post(agent, f"/cases/{case}/resume")["lease"]["token"]
+    effect = {"action": "refund", "subject": "order:1", "destination": "payments", "amount": "12.50", "currency": "EUR"}
+    proposal = post(agent, f"/cases/{case}/proposals", lease=lease, outcome="refund", **effect)
+    post(reviewer, f"/proposals/{proposal['id']}/approve", revision=proposal["revision"])
+    attempt = post(agent, f"/proposals/{proposal['id']}/dispatch", lease=lease)
+    assert attempt["may_send"]
+    assert post(agent, f"/attempts/{attempt['id']}/report", result="accepted")["status"] == "acknowledged"
+    verified = post(reviewer, f"/attempts/{attempt['id']}/verify", found=True, evidence="It is in the ledger.")
+    assert (verified["status"], verified["basis"]) == ("succeeded", "person")
+    assert agent.get(f"/cases/{case}").json()["outcomes"][0]["next"] == "done"
+
+
 def check_installation(program, home, **user):
     environment = program[0].parents[1]
     before = files_in(environment)
@@ -42,6 +65,7 @@ def check_installation(program, home, **user):
     try:
         instance.start()
         check_pages_are_styled(instance)
+        check_a_case_reaches_a_verified_effect(instance)
     finally:
         assert instance.stop() == 0
     assert files_in(environment) == before
