@@ -1,5 +1,6 @@
 """A throw-away PostgreSQL for each test process, started by the first test that needs it."""
 
+import signal
 from urllib.parse import quote
 
 import pytest
@@ -8,6 +9,11 @@ from django.db import connection, connections
 
 from casekeep.embedded.home import Home
 from casekeep.embedded.postgres import Cluster
+
+
+def pytest_configure():
+    # A run that is terminated, as by a time limit, still stops the servers it started.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")
