@@ -6,7 +6,7 @@ from typing import Any
 
 from casekeep.transcripts.calls import Result
 from casekeep.transcripts.digest import Digest
-from casekeep.transcripts.pieces import Problem
+from casekeep.transcripts.pieces import Position, Problem
 
 MOST_LISTED = 1000
 
@@ -28,6 +28,10 @@ class Report:
     @property
     def runs(self) -> int:
         return self.cases + self.skipped
+
+    @property
+    def reads(self) -> int:
+        return self.read_tools.total()
 
     def status(self, result: Result) -> str:
         return "succeeded" if self.trust_receipts and result is Result.ACKNOWLEDGED else result.value
@@ -53,7 +57,7 @@ class Report:
             "cases": self.cases,
             "skipped": self.skipped,
             "writes": dict(sorted(self.writes.items())),
-            "reads": self.read_tools.total(),
+            "reads": self.reads,
             "possible_duplicates": self.possible_duplicates,
             "masked": self.masked,
             "unreadable": self.unreadable,
@@ -64,7 +68,8 @@ class Report:
     def why_empty(self) -> str:
         if self.problems:
             first = self.problems[0]
-            return f"No run could be imported. The first problem is in {first.position}: {first.message}"
+            where = f"At {first.position}: " if first.position != Position() else ""
+            return f"No run could be imported. {where}{first.message}"
         return (
             "The file holds no runs. Casekeep looks for lists of messages in the shape of OpenAI's Chat Completions "
             "or Responses, or Anthropic's Messages."

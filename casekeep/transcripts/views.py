@@ -89,9 +89,12 @@ def _carry_out(
     importer = Importer(workflow=workflow, trust_receipts=trust_receipts, by=request.user, dry_run=previewing)
     items = _read(file, Options(listed(reads) or DEFAULT_READS, listed(subject_fields) or DEFAULT_SUBJECT_FIELDS))
     report, new = importer.report, []
-    stop_at, unfinished = time.monotonic() + SECONDS_PER_REQUEST, False
+    stop_at, unfinished = 0.0, False
     for item in items:
-        if not previewing and report.cases and time.monotonic() > stop_at:
+        if not report.cases:
+            # Passing over what earlier requests imported does not use up this one's time.
+            stop_at = time.monotonic() + SECONDS_PER_REQUEST
+        elif not previewing and time.monotonic() > stop_at:
             unfinished = True
             break
         if importer.take(item) and isinstance(item, Digest):

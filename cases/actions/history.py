@@ -70,6 +70,8 @@ def record_run(*, run: PastRun, trust_receipts: bool, by: Actor | None) -> Case 
     # The importer opened the case. What follows is not their doing, and they do not own it.
     turn = Turn(case, None, case.opened_at)
     turn.change(owner=None)
+    # First, so that each record is written with its final dates.
+    set_closed(case.folder, turn.now, now=turn.now)
     destination = Destination.objects.get_or_create(name=DESTINATION)[0]
     for position, (key, tries) in enumerate(_by_outcome(run.writes).items()):
         line = Line(_outcome(turn, key, tries[0].description, position), None)
@@ -162,5 +164,4 @@ def _close(turn: Turn) -> None:
     record = turn.store.keep_evidence("ending", {"disposition": DISPOSITION})
     turn.case.proposals.update(review_at=None)
     turn.change(status=CaseStatus.CLOSED, ended_at=turn.now, ending=record)
-    set_closed(turn.case.folder, turn.now, now=turn.now)
     turn.note("case.closed", record=record)

@@ -1,3 +1,5 @@
+import re
+
 from django.urls import reverse
 from playwright.sync_api import expect
 
@@ -22,6 +24,7 @@ def test_a_reviewer_previews_a_file_and_then_imports_it(page, live_server, monke
     result, confirm = page.locator("#result"), page.get_by_role("button", name="Import 3 cases")
     expect(result).to_contain_text("Please refund order A-17")
     expect(result).to_contain_text("Line 4: This is not valid JSON")
+    expect(result).to_contain_text(re.compile(r"Reads\s*3"))
     assert not Case.objects.exists()
     page.set_viewport_size(PHONE)
     assert accessibility_faults(page) == []

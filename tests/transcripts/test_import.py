@@ -87,6 +87,13 @@ def test_history_takes_no_slot_pins_nothing_and_awaits_no_approval(imported):
     assert not Proposal.objects.exclude(review_at=None).exists()
 
 
+def test_retention_periods_that_wait_for_closing_start_at_the_import(imported):
+    imported(lines(runs(1)))
+    waiting = Record.objects.filter(retention_class__trigger="case_closed")
+    assert waiting.exists()
+    assert not waiting.filter(due_at=None).exists()
+
+
 def test_nothing_imported_can_be_dispatched_or_reopened(imported):
     imported(lines(runs(1)))
     reviewer = person("reviewer", "reviewer")

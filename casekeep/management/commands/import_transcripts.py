@@ -15,6 +15,8 @@ from casekeep.transcripts.wording import counted, listed
 from core.management.base import ActionCommand
 
 SECONDS_BETWEEN_REPORTS = 2
+# Reading runs ahead of importing, so in a smaller file its position says little.
+LARGE_FILE = 20 << 20
 
 
 class Command(ActionCommand):
@@ -64,7 +66,8 @@ class Command(ActionCommand):
             importer.take(item)
             if importer.report.runs and time.monotonic() >= next_report:
                 next_report = time.monotonic() + SECONDS_BETWEEN_REPORTS
-                self._say(f"{counted(importer.report.runs, 'run')} done, {file.tell() / size:.0%} of the file read")
+                share = f", about {file.tell() / size:.0%} of the file" if size > LARGE_FILE else ""
+                self._say(f"{counted(importer.report.runs, 'run')} done{share}")
 
     def _say(self, line: str) -> None:
         self.stderr.write(line, style_func=str)
@@ -74,7 +77,7 @@ def _in_words(report: Report, workflow: str) -> str:
     statuses = ", ".join(f"{count} {status}" for status, count in sorted(report.writes.items()))
     lines = [f"Imported {counted(report.cases, 'case')} into {workflow}."]
     if report.cases:
-        lines.append(f"Reads: {report.read_tools.total()}")
+        lines.append(f"Reads: {report.reads}")
         lines.append(f"Writes: {report.writes.total()}" + (f" ({statuses})" if statuses else ""))
     counts = {
         "Possible duplicates": report.possible_duplicates,
