@@ -111,16 +111,20 @@ def conversation_of(entry: Any, *, in_table: bool) -> str:
 def _in_object(holder: dict[str, Any], position: Position) -> Iterator[Found | Problem]:
     own: dict[str, Found] = {}
     fields: dict[str, Any] = {}
-    for key, value in holder.items():
-        if key.lower().startswith(NOT_WHAT_HAPPENED):
-            continue
-        results = list(find(value, position.child(key)))
+    members = {key: list(find(value, position.child(key))) for key, value in holder.items()}
+    hoped_for = {key for key in holder if key.lower().startswith(NOT_WHAT_HAPPENED)}
+    if any(results for key, results in members.items() if key not in hoped_for):
+        members = {key: results for key, results in members.items() if key not in hoped_for}
+    for key, results in members.items():
         if not results:
-            fields[key] = value
+            fields[key] = holder[key]
         elif len(results) == 1 and isinstance(results[0], Found) and not results[0].listed:
             own[key] = results[0]
         else:
             yield from results
+    if any(not part.lone and not part.is_reply for part in own.values()):
+        # A prompt that stands beside the messages is no second run.
+        own = {key: part for key, part in own.items() if not part.lone or part.is_reply}
     if joined := _as_exchange(list(own.values()), fields):
         yield replace(joined, position=position)
     elif len(own) == 1:

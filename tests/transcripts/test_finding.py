@@ -38,6 +38,7 @@ def test_every_shape_tells_the_same_story(shape):
     [
         [A, B],
         {"first": A, "second": B},
+        {"golden_runs": [A, B]},
         {"export": {"pages": [{"rows": [{"x": {"y": A}}, {"x": {"y": B}}]}]}},
         {"staff": [{"role": "agent", "name": "Kim"}], "verlauf": [{"z": A}, {"z": B}]},
         [{"log": json.dumps(A)}, {"log": json.dumps(B)}],
@@ -128,6 +129,11 @@ def test_responses_that_name_the_previous_one_are_one_run():
 def test_runs_that_differ_only_in_their_trial_stay_distinct():
     first, second = read([{"trial": 0, "m": A}, {"trial": 1, "m": A}])[0]
     assert first.reference != second.reference
+
+
+def test_a_prompt_beside_the_messages_does_not_hide_the_runs_identifiers():
+    run = {"id": 7, "system": {"role": "system", "content": "Be kind."}, "m": A}
+    assert read_one(run).labels == {"id": "7"}
 
 
 def test_runs_that_share_an_id_stay_distinct():
