@@ -40,7 +40,7 @@ class Service:
 class Child:
     service: Service
     process: subprocess.Popen[bytes]
-    born: float  # With the process ID, this tells the process from a later one.
+    born: float
     pause: float = 0
     restart_at: float | None = None
 
@@ -111,7 +111,7 @@ class Supervisor:
                 continue
             if child.restart_at is None:
                 _signal_group(child.process.pid, signal.SIGKILL)
-                steady = time.time() - child.born > STEADY
+                steady = time.monotonic() - child.born > STEADY
                 child.pause = 0.25 if steady else min(max(child.pause * 2, 0.25), LONGEST_PAUSE)
                 child.restart_at = time.monotonic() + child.pause
                 yield f"The {name} process ended and is being restarted. See {self.home.log(name)}."
@@ -138,9 +138,8 @@ class Supervisor:
                 start_new_session=True,
                 preexec_fn=_end_with_parent,
             )
-        born = psutil.Process(process.pid).create_time()
-        self._children[service.name] = Child(service, process, born, pause)
-        roster = [(child.process.pid, child.born) for child in self._children.values()]
+        self._children[service.name] = Child(service, process, time.monotonic(), pause)
+        roster = [child.process.pid for child in self._children.values()]
         self.home.roster.write_text(json.dumps(roster))
 
     def _end_orphans(self) -> None:
@@ -149,13 +148,14 @@ class Supervisor:
         except (FileNotFoundError, ValueError):
             return
         orphans: list[psutil.Process] = []
-        for pid, born in roster:
-            with suppress(psutil.Error):
-                process = psutil.Process(pid)
-                # The folder, too, because a copy of a running home carries its roster.
-                if process.create_time() == born and self.home.roster.parent.samefile(process.cwd()):
-                    orphans += [process, *process.children(recursive=True)]
-                    _signal_group(pid, signal.SIGKILL)
+        for process in psutil.process_iter():
+            with suppress(psutil.Error, OSError):
+                # Each child leads a group. The folder tells ours from one that has since taken its ID.
+                if os.getpgid(process.pid) in roster and self.home.roster.parent.samefile(process.cwd()):
+                    orphans.append(process)
+        for process in orphans:
+            with suppress(psutil.Error, OSError):
+                _signal_group(os.getpgid(process.pid), signal.SIGKILL)
         wait_until(lambda: not any(map(_is_running, orphans)), GRACE)
 
 
@@ -176,7 +176,8 @@ def _signal_group(leader: int, number: signal.Signals) -> None:
 
 def _is_running(process: psutil.Process) -> bool:
     try:
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+        # A zombie's other threads hold its sockets until they have ended too.
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
     except psutil.NoSuchProcess:
         return False
 
