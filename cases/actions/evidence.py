@@ -6,7 +6,7 @@ from typing import Any
 from uuid import UUID
 
 from cases.actions.settlement import Settlement, settling
-from cases.models import Attempt, Observation, Receipt, Verification
+from cases.models import Attempt, Observation, Proposal, Receipt, Verification
 from cases.queries.cases import CORRELATION
 from cases.queries.standing import effect_of
 from cases.rules import attempts, effects
@@ -84,6 +84,9 @@ def record_report(settlement: Settlement, result: Result, said: dict[str, Any]) 
     record = turn.store.keep_evidence("receipt", said, lookups=lookups)
     Receipt.objects.create(attempt=attempt, result=result, by=turn.by, at=turn.now, record=record)
     status = attempts.after_report(settlement.facts, result)
+    if attempt.kind == Kind.READ and not Proposal.objects.filter(current=attempt.revision_id).exists():
+        # The outcome now asks for something else, which a late answer to this read must not finish.
+        status = AttemptStatus(attempt.status)
     verified = status == AttemptStatus.SUCCEEDED and attempt.status != status
     if verified:
         # The destination is set to take its receipt as proof, or this is a read, whose answer is all there is to see.

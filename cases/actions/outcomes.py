@@ -12,7 +12,7 @@ from cases.queries.sources import fields_of
 from cases.queries.standing import Standing
 from cases.rules import blockers, gate
 from cases.rules.inputs import MAX_OUTCOMES, NewOutcome, check_order
-from cases.rules.vocabulary import UNSETTLED, Kind, OutcomeStatus
+from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Kind, OutcomeStatus
 from core.errors import Blocked, Invalid, NotFound
 from core.models import Actor
 from core.transactions import action
@@ -99,7 +99,10 @@ def _update(turn: Turn, outcome: Outcome, asked: NewOutcome, *, field: str) -> N
     restored = outcome.status == OutcomeStatus.DROPPED
     if reworded:
         outcome.record = _describe(turn, asked, field)
-    if restored:
+    if restored and outcome.attempts.filter(status=AttemptStatus.SUCCEEDED).exists():
+        # Late evidence showed that it had happened after all.
+        outcome.status = OutcomeStatus.DONE
+    elif restored:
         outcome.status = OutcomeStatus.OPEN
         Proposal.objects.filter(outcome=outcome).update(review_at=turn.now, needs_person=True)
     if reworded or restored or outcome.after != asked.after:

@@ -74,8 +74,8 @@ def after_report(attempt: AttemptFacts, result: Result) -> AttemptStatus:
             return DISPUTED if status == FAILED else status
         return SUCCEEDED if Basis.RECEIPT in attempt.accepts else ACKNOWLEDGED
     if result == Result.NO_RESPONSE:
-        # It failed on this sender's word that nothing was sent, and now that word is taken back.
-        if status == FAILED and attempt.reported == Result.NOT_SENT:
+        # It failed on this sender's word that nothing happened, and now that word is taken back.
+        if status == FAILED and attempt.reported in (Result.NOT_SENT, Result.REJECTED):
             return DISPUTED
         return UNKNOWN if status == IN_FLIGHT else status
     if status in (ACKNOWLEDGED, SUCCEEDED):

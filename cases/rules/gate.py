@@ -94,7 +94,7 @@ def unsettled(outcome: OutcomeFacts) -> list[Blocker]:
 def finished(outcome: OutcomeFacts) -> Iterator[Blocker]:
     """Why nothing more may be done for an outcome, ever."""
     key = outcome.key
-    if outcome.status == OutcomeStatus.DONE:
+    if outcome.status == OutcomeStatus.DONE or AttemptStatus.SUCCEEDED in outcome.attempts:
         yield Code.EFFECT_DONE.blocker(f"“{key}” is already done.", outcome=key)
     elif outcome.status == OutcomeStatus.DROPPED:
         remedy = "Leave it, unless a reviewer amends the task to bring it back."

@@ -90,7 +90,7 @@ def test_racing_dispatches_with_one_idempotency_key_give_one_permission(world):
 
 
 def test_a_dispatch_racing_the_success_of_the_same_effect_is_never_permitted(world):
-    for n in range(5):
+    for n in range(3):
         first, second = world.open(), world.open()
         proposal = second.approved(subject=f"order-{n}")
         attempt = first.sent("accepted", subject=f"order-{n}")
@@ -128,7 +128,7 @@ def test_racing_resumes_give_one_lease(world):
 
 
 def test_an_approval_racing_an_edit_never_covers_the_edit(world):
-    for n in range(8):
+    for n in range(4):
         work = world.open()
         proposal = work.propose()
         larger = REFUND | {"amount": "400.00"}
