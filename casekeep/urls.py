@@ -8,6 +8,8 @@ handler400 = "core.pages.bad_request"
 
 urlpatterns = [
     path("", navigation.first_page),
+    path("", include("cases.urls")),
+    path("", include("reconciliation.urls")),
     path("accounts/", include("core.signin")),
     path("admin/", admin.site.urls),
     path("healthz", health.alive),

@@ -4,5 +4,6 @@ pytest_plugins = [
     "tests.support.instance",
     "tests.support.browser",
     "tests.support.pages",
+    "tests.support.reviewing",
     "tests.support.world",
 ]

@@ -1,0 +1,43 @@
+"""A case's checkpoints, and the difference between any two."""
+
+from uuid import UUID
+
+from django import forms
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+
+from cases.queries.context import view_checkpoint
+from cases.views.sight import CASE_READERS, Sight
+from core.pages import PageRequest, page
+
+PER_PAGE = 25
+
+
+class Comparison(forms.Form):
+    def __init__(self, request: PageRequest, count: int) -> None:
+        latest_two = {"before": max(count - 1, 1), "after": count}
+        super().__init__({name: request.GET.get(name, number) for name, number in latest_two.items()})
+        for name, label in (("before", "From checkpoint"), ("after", "To checkpoint")):
+            self.fields[name] = forms.IntegerField(label=label, min_value=1, max_value=count)
+
+
+@page(*CASE_READERS)
+def checkpoints(request: PageRequest, case_id: UUID) -> HttpResponse:
+    sight = Sight.of(request, case_id)
+    rows = sight.case.checkpoints.select_related("by").order_by("-number")
+    listed = Paginator(rows, PER_PAGE).get_page(request.GET.get("page"))
+    form = Comparison(request, sight.case.checkpoint_count)
+    numbers = form.cleaned_data if form.is_valid() else {}
+    wanted = [*listed, *rows.filter(number__in=numbers.values())]
+    records = sight.reader.read_many(each.record_id for each in wanted)
+    views = {each.number: view_checkpoint(each, records) for each in wanted}
+    sent = {each.number: records.fields(each.record_id) for each in wanted}
+    return sight.render(
+        "cases/checkpoints.html",
+        tab="checkpoints",
+        form=form,
+        page=listed,
+        checkpoints=[views[each.number] for each in listed],
+        **{name: views[number] for name, number in numbers.items()},
+        **{f"{name}_fields": sent[number] for name, number in numbers.items()},
+    )

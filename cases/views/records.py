@@ -1,0 +1,45 @@
+"""The records that a case keeps, and where each came from."""
+
+from uuid import UUID
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse
+
+from cases.models import Case
+from cases.queries.cases import NO_SUCH_CASE
+from cases.views.sight import CASE_READERS, Sight
+from core.errors import NotFound
+from core.pages import PageRequest, page
+from retention.models import Record
+
+PER_PAGE = 50
+
+
+@page(*CASE_READERS)
+def records(request: PageRequest, case_id: UUID) -> HttpResponse:
+    sight = Sight.of(request, case_id)
+    ids = sight.case.folder.records.order_by("-created_at", "pk").values_list("pk", flat=True)
+    listed = Paginator(ids, PER_PAGE).get_page(request.GET.get("page"))
+    found = sight.reader.read_all(Record.objects.filter(pk__in=list(listed)).select_related("author").defer("body"))
+    return sight.render("cases/records.html", tab="records", page=listed, readings=[found[id] for id in listed])
+
+
+@page(*CASE_READERS)
+def record(request: PageRequest, record_id: UUID) -> HttpResponse:
+    case_id = Case.objects.filter(folder__records=record_id).values_list("pk", flat=True).first()
+    if case_id is None:
+        raise NotFound(NO_SUCH_CASE)
+    sight = Sight.of(request, case_id)
+    related = Record.objects.select_related("author").defer("body").order_by("created_at")
+    lineage = {
+        "Made from": related.filter(child_edges__child=record_id),
+        "Used to make": related.filter(parent_edges__parent=record_id),
+    }
+    return sight.render(
+        "cases/record.html",
+        reading=sight.reader.read_many([record_id])[record_id],
+        lineage=[
+            (title, list(sight.reader.read_all(rows[:PER_PAGE]).values()), rows.count())
+            for title, rows in lineage.items()
+        ],
+    )

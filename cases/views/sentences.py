@@ -1,0 +1,97 @@
+"""A plain sentence for each event in a case's journal."""
+
+from collections import defaultdict
+from typing import Any
+
+from cases.queries.shapes import EventView
+from core.display.values import event_name, label
+
+SENTENCES = {
+    "case.opened": "{who} opened the case in {workflow}.",
+    "case.subjects_added": "{who} named more people whom the case is about.",
+    "case.objective_changed": "{who} reworded the objective.",
+    "case.amended": "{who} amended the task{changes}.",
+    "case.resumed": "{who} {resumption}.",
+    "case.resume_refused": "{who} was not allowed to take the case up: {blockers}.",
+    "case.paused": "{who} handed the case back.",
+    "case.cancelled": "{who} cancelled the case.",
+    "case.closed": "{who} closed the case.",
+    "case.reopened": "{who} reopened the case.",
+    "lease.lapsed": "The worker went quiet, and its lease ran out.",
+    "token.issued": "{who} made a token for this case alone.",
+    "checkpoint.written": "{who} wrote checkpoint {number}, in the state “{state}”.",
+    "record.written": "{who} kept a record of the kind “{kind}”.",
+    "finding.revised": "{who} revised a finding.",
+    "conflict.raised": "{who} found readings that conflict.",
+    "conflict.decided": "{who} decided a conflict.",
+    "outcome.added": "{who} added the outcome “{outcome}”.",
+    "outcome.changed": "{who} changed the outcome “{outcome}”.",
+    "outcome.dropped": "{who} dropped the outcome “{outcome}”.",
+    "outcome.restored": "{who} brought back the outcome “{outcome}”.",
+    "outcome.completed": "{who} completed “{outcome}”.",
+    "proposal.made": "{who} proposed {action}{sum} at {destination} for “{outcome}” (revision {revision}).",
+    "proposal.approved": "{who} approved revision {revision} of “{outcome}”{as_repeat}.",
+    "proposal.changes_requested": "{who} asked for changes to “{outcome}”.",
+    "proposal.refused": "{who} refused “{outcome}”.",
+    "proposal.revoked": "{who} revoked the authority for “{outcome}”.",
+    "refusal.lifted": "{who} lifted the refusal of “{outcome}”.",
+    "dispatch.blocked": "{who} was stopped from sending “{outcome}”: {blockers}.{prevented}",
+    "attempt.dispatched": "{who} got permission to send “{outcome}” to {destination} (attempt {attempt}).",
+    "attempt.imported": "The transcript shows the agent sending “{outcome}”.{repeated}",
+    "attempt.reported": "{who} reported that “{outcome}” {result}.",
+    "attempt.lapsed": "No report on “{outcome}” came in time, so it is {status}.",
+    "attempt.verified": "{who} looked for “{outcome}” and {sighting}. {effect}",
+    "attempt.resolved": "{who} resolved “{outcome}” as {status}.",
+    "attempt.observed": "{who} noted what came of “{outcome}”.",
+}
+# In an imported case, these were done by an agent that Casekeep never met.
+_IN_HISTORY = {
+    "proposal.made": "The agent called {action}.",
+    "attempt.reported": "The transcript shows that “{outcome}” {result}.",
+}
+_RESULTS = {
+    "accepted": "was accepted",
+    "rejected": "was rejected",
+    "no_response": "got no clear answer",
+    "not_sent": "was not sent",
+}
+_SIGHTINGS = {
+    "found": "found it",
+    "absent": "did not find it",
+    "inconclusive": "could not tell",
+    "pending": "found it unfinished",
+    "declined": "found that it was declined",
+    "different": "found it with other fields",
+    "several": "found it more than once",
+}
+
+
+def sentence(event: EventView, *, imported: bool = False) -> str:
+    who = event.by or "Casekeep"
+    wording = SENTENCES | _IN_HISTORY if imported else SENTENCES
+    if event.type not in wording:
+        about = f" for “{event.data['outcome']}”" if "outcome" in event.data else ""
+        return f"{event_name(event.type)}{about}, by {who}."
+    return wording[event.type].format_map(defaultdict(lambda: "unknown", event.data | _phrases(event.data), who=who))
+
+
+def _phrases(data: dict[str, Any]) -> dict[str, str]:
+    status, changed = _words([data.get("status", "")]), _words(data.get("changed", []))
+    taken = "took the case over" if data.get("took_over") else "took the case up"
+    return {
+        "status": status,
+        "blockers": _words(data.get("blockers", [])),
+        "changes": f": {changed}" if changed else "",
+        "resumption": taken if "fence" in data else f"could not take the case up: {_words(data.get('blockers', []))}",
+        "sum": f" of {data['amount']} {data.get('currency')}" if "amount" in data else "",
+        "as_repeat": ", as a repeat" if data.get("allow_repeat") else "",
+        "prevented": " That prevented a duplicate." if data.get("duplicate") else "",
+        "repeated": " It may be a duplicate." if data.get("repeat") else "",
+        "result": _RESULTS.get(data.get("result", ""), "was answered"),
+        "sighting": _SIGHTINGS.get(data.get("sighting", ""), "recorded what was there"),
+        "effect": "That settled nothing." if data.get("discounted") else f"Its status is now “{status}”.",
+    }
+
+
+def _words(names: list[str]) -> str:
+    return ", ".join(label(name.removesuffix("_at")).lower() for name in names)

@@ -1,0 +1,133 @@
+import re
+from pathlib import Path
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.urls import reverse
+
+import cases
+from cases.queries.shapes import EventView
+from cases.views.sentences import SENTENCES, sentence
+from core import clock
+from retention.models import Record
+from tests.support.reviewing import busy_case, pages_of
+
+MARKUP = "<script>alert(1)</script>\0\u202e"
+
+
+def test_the_page_leads_with_the_gravest_blocker_and_its_button(world, desk):
+    work = world.open()
+    attempt = work.sent("no_response")
+    text = desk.read("case", work.id)
+    assert "“refund” may or may not have happened; a reviewer can clear this." in text
+    assert reverse("reconcile", args=[attempt["id"]]) in text
+    assert "Retry" not in text
+    assert "Resume" not in text
+
+
+def test_a_spent_budget_is_no_obstacle_once_everything_is_done(world, desk):
+    work = world.open(budget={"amount": "40.00", "currency": "USD"})
+    world.verify(work.sent("accepted"), True)
+    text = desk.read("case", work.id)
+    assert "No outcome is left to do" in text
+    assert "on a person's word" in text
+
+
+def test_an_expired_approval_stays_visible(world, desk):
+    work = world.open()
+    work.approved()
+    world.wait(days=2)
+    text = desk.read("case", work.id)
+    assert "has expired; a reviewer can clear this" in text
+    assert "Approval of “refund”" in text
+
+
+def test_markup_and_control_characters_stay_text_on_every_page(world, desk):
+    for url in pages_of(busy_case(world, MARKUP)):
+        reply = desk.client.get(url)
+        assert reply.status_code == 200, url
+        assert "<script>alert" not in reply.text, url
+        assert "\0" not in reply.text, url
+        assert "&lt;script&gt;alert(1)&lt;/script&gt;" in reply.text, url
+
+
+def test_erased_content_says_so_on_every_page(world, desk):
+    urls = pages_of(busy_case(world, "A secret."))
+    Record.objects.update(body=None, key=None, destroyed_at=clock.now())
+    for url in urls:
+        text = desk.client.get(url).text
+        assert "A secret" not in text, url
+        assert "Erased" in text, url
+
+
+@pytest.mark.parametrize("role", ["manager", "privacy"])
+def test_other_readers_see_no_decisions_and_can_make_none(world, desk, role):
+    urls = pages_of(busy_case(world))
+    desk.client.force_login(getattr(world, role).actor)
+    replies = {url: desk.client.get(url) for url in urls}
+    assert {reply.status_code for reply in replies.values()} == {200, 403}
+    for url, reply in replies.items():
+        main = reply.text.partition("<main")[2]
+        assert 'method="post"' not in main, url
+        assert not re.search(r"/(amend|cancel|close|by-hand|revoke|lift|observe)/", main), url
+        if re.search("/(proposals|attempts|conflicts)/", url):
+            assert desk.client.post(url).status_code == 403, url
+
+
+def test_someone_not_entitled_to_the_case_finds_nothing(world, desk):
+    urls = pages_of(busy_case(world))
+    desk.client.force_login(world.add_person(workflows=["other"]).actor)
+    assert {desk.client.get(url).status_code for url in urls} == {404}
+
+
+@pytest.mark.parametrize("route", ["case", "case-timeline", "case-checkpoints", "case-records"])
+def test_queries_do_not_grow_with_history(world, desk, route):
+    work = busy_case(world)
+
+    def count():
+        with CaptureQueriesContext(connection) as queries:
+            desk.read(route, work.id)
+        return len(queries)
+
+    short = count()
+    for number in range(12):
+        work.checkpoint(findings=[{"key": f"fact-{number}", "text": "True."}])
+        work.record()
+        work.approved("credit", subject="order-2", amount=f"{number + 1}.00")
+    assert count() == short
+
+
+def test_any_two_checkpoints_can_be_compared(world, desk):
+    work = world.open()
+    for summary in ("First.", "Second.", "Third."):
+        work.checkpoint(summary=summary)
+    text = desk.read("case-checkpoints", work.id, before=1, after=3)
+    assert re.search(r"<del>.*First\..*</del>.*\n.*<ins>.*Third\.", text)
+    assert "less than or equal to 3" in desk.read("case-checkpoints", work.id, after=9)
+
+
+def test_the_timeline_is_paged_and_gives_reasons(world, desk):
+    work = world.open()
+    world.refuse(work.propose())
+    for _ in range(50):
+        work.checkpoint()
+    assert "Not owed." not in desk.read("case-timeline", work.id)
+    older = desk.read("case-timeline", work.id, page=2)
+    assert "reviewer refused “refund”." in older
+    assert "Not owed." in older
+
+
+def test_every_event_that_an_action_notes_has_a_sentence():
+    root = Path(cases.__file__).parent.parent
+    source = "".join(
+        path.read_text() for app in ("cases", "reconciliation") for path in root.glob(f"{app}/actions/*.py")
+    )
+    noted = set(re.findall(r'\.note\(\s*"(\w+\.\w+)"', source))
+    assert len(noted) > 25
+    assert noted <= SENTENCES.keys()
+
+
+def test_an_event_with_no_sentence_is_still_told(db):
+    event = EventView(number=1, type="hold.placed", at=clock.now(), by="ada", about=None, data={}, record=None, hash="")
+    assert sentence(event) == "Hold placed, by ada."
