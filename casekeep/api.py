@@ -2,7 +2,7 @@
 
 from django.urls import path, re_path
 from drf_spectacular.renderers import OpenApiJsonRenderer2
-from drf_spectacular.views import SpectacularAPIView
+from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from cases.api import attempts, cases, proposals, work, workflows
 from core.api import routes
@@ -20,7 +20,12 @@ GROUPS = [
     destinations.routes,
 ]
 
+reference = SpectacularSwaggerSplitView.as_view(
+    url_name="api-schema", template_name="casekeep/api_docs.html", authentication_classes=[]
+)
+
 urlpatterns = [
+    path("docs", reference, name="api-docs"),
     path("schema", SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2]), name="api-schema"),
     *routes.urlpatterns(*GROUPS),
     re_path("", routes.no_such_route),

@@ -3,14 +3,15 @@
 from dataclasses import dataclass
 
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.urls import reverse
 from django.utils.functional import SimpleLazyObject
 
+from casekeep.inbox import sections
 from core.errors import Forbidden
 from core.models import Actor
 from core.pages import PageRequest, page
-from core.rules.roles import Role
+from core.rules.roles import READERS, STAFF, Role
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Item:
 
 # Keep the items of a section together. Icons are named as on heroicons.com.
 ITEMS = [
+    Item("Work", "Inbox", "inbox", "inbox", sections.ROLES),
+    Item("Work", "Cases", "cases", "folder-open", READERS),
+    Item("Work", "Conversations", "conversations", "chat-bubble-left-right", READERS),
     Item("Work", "Import", "import-transcripts", "arrow-up-tray", (Role.REVIEWER, Role.MANAGER)),
     Item("Administration", "People and agents", "admin:core_actor_changelist", "users", (Role.ADMIN,)),
     Item("Administration", "Tokens", "admin:core_token_changelist", "key", (Role.ADMIN,)),
@@ -36,6 +40,7 @@ ITEMS = [
     Item("Administration", "Case register", "admin:cases_case_changelist", "folder", (Role.ADMIN,)),
     Item("Administration", "Attempts", "admin:cases_attempt_changelist", "paper-airplane", (Role.ADMIN,)),
     Item("Administration", "Journal", "admin:core_event_changelist", "book-open", (Role.ADMIN,)),
+    Item("Reference", "API", "api-docs", "code-bracket", STAFF),
 ]
 
 
@@ -60,4 +65,6 @@ def first_page(request: PageRequest) -> HttpResponse:
     """Each role opens on its own work."""
     if items := items_for(request.user):
         return redirect(items[0].url)
+    if request.user.has(Role.SOURCE):
+        return render(request, "casekeep/source.html", {"title": "Sources"})
     raise Forbidden("None of your roles has any pages. Ask an administrator if you need one that does.")

@@ -2,6 +2,8 @@ from django.contrib import admin
 from django.urls import include, path
 
 from casekeep import health, navigation
+from casekeep.browse import views as browse
+from casekeep.inbox import views as inbox
 from casekeep.transcripts import views as transcripts
 
 handler400 = "core.pages.bad_request"
@@ -12,6 +14,11 @@ urlpatterns = [
     path("", include("reconciliation.urls")),
     path("accounts/", include("core.signin")),
     path("admin/", admin.site.urls),
+    path("inbox/", inbox.inbox, name="inbox"),
+    path("inbox/duplicates/<uuid:attempt_id>/", inbox.dismiss_duplicate, name="dismiss-duplicate"),
+    path("cases/", browse.case_list, name="cases"),
+    path("conversations/", browse.conversation_list, name="conversations"),
+    path("conversations/<uuid:case_id>/", browse.conversation, name="conversation"),
     path("healthz", health.alive),
     path("import/", transcripts.upload, name="import-transcripts"),
     path("api/v1/", include("casekeep.api")),

@@ -83,6 +83,10 @@ class Attempt(Row):
                 name="attempt_unsettled",
             ),
             models.Index(fields=["dispatched_at"], condition=Q(possible_duplicate=True), name="attempt_flagged"),
+            # Imported writes stay acknowledged for good, and would swamp a search of `attempt_unsettled`.
+            models.Index(
+                fields=["changed_at"], condition=Q(status="acknowledged", imported=False), name="attempt_unverified"
+            ),
         ]
 
     def status_at(self, now: datetime) -> AttemptStatus:

@@ -1,0 +1,62 @@
+"""Readings that disagree, for the case's owner."""
+
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.urls import reverse
+
+from casekeep.inbox.section import SOONEST_DEADLINE, Item, Section
+from cases.models import Case, Conflict
+from cases.rules.vocabulary import CaseStatus
+from core.models import Actor
+from core.rules.roles import Role
+from retention.queries.access import Readings, folders_open_to
+
+
+class Conflicts(Section[Conflict]):
+    key, title, flag, tone = "conflicts", "Conflicts", "Conflict", "warn"
+    advice = "Findings disagree, and the case waits until you say which stands."
+
+    def waiting(self, now: datetime) -> QuerySet[Conflict]:
+        return Conflict.objects.filter(decided_at=None, case__status=CaseStatus.OPEN)
+
+    def for_person(self, person: Actor, now: datetime) -> QuerySet[Conflict]:
+        return (
+            self.waiting(now)
+            .filter(folders_open_to(person, "case__folder"), Q(case__owner=person) | ~_owner_can_review())
+            .select_related("case")
+            .order_by(SOONEST_DEADLINE, "raised_at", "pk")
+        )
+
+    def records(self, row: Conflict) -> list[UUID]:
+        return [row.record_id]
+
+    def item(self, row: Conflict, readings: Readings, now: datetime) -> Item:
+        return Item(
+            id=row.pk,
+            case=row.case,
+            what="Findings disagree",
+            about=readings.text(row.record_id, "text") or readings.text(row.record_id, "key"),
+            status="Undecided",
+            tone=self.tone,
+            since=row.raised_at,
+            verb="Decide",
+            url=reverse("decide-conflict", args=[row.pk]),
+        )
+
+
+def _owner_can_review() -> Exists:
+    """`standing.can_review`, for the case's owner, as a filter."""
+    return Exists(
+        Case.objects.filter(
+            Q(owner__workflows=[]) | Q(owner__workflows__contains=[F("workflow_id")]),
+            Q(owner__purposes=[])
+            | Q(folder__purposes=[])
+            | Q(owner__purposes__overlap=F("folder__purposes"))
+            | Q(owner__roles__contains=[Role.PRIVACY]),
+            owner__is_active=True,
+            owner__roles__contains=[Role.REVIEWER],
+            pk=OuterRef("case"),
+        )
+    )
