@@ -96,7 +96,7 @@ def test_agents_and_deactivated_people_cannot_sign_in(db, client):
 
 
 def test_someone_whose_roles_have_no_pages_is_told_so_and_can_sign_out(db, client):
-    client.force_login(person("feeder", "source"))
+    client.force_login(person("newcomer"))
     reply = client.get("/", follow=True)
     assert "Ask an administrator" in reply.text
     assert "Sign out" in reply.text
