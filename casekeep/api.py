@@ -20,13 +20,14 @@ GROUPS = [
     destinations.routes,
 ]
 
+schema = SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2], authentication_classes=[])
 reference = SpectacularSwaggerSplitView.as_view(
     url_name="api-schema", template_name="casekeep/api_docs.html", authentication_classes=[]
 )
 
 urlpatterns = [
     path("docs", reference, name="api-docs"),
-    path("schema", SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2]), name="api-schema"),
+    path("schema", schema, name="api-schema"),
     *routes.urlpatterns(*GROUPS),
     re_path("", routes.no_such_route),
 ]
