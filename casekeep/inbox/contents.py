@@ -44,6 +44,6 @@ def piles_for(reader: Reader, *, only: str | None = None, page: str | None = Non
     items = [[section.item(row, readings, reader.now) for row in shown] for section, *_, shown in found]
     tasks = reader.read_many(item.case.task_id for each in items for item in each if item.case)
     return [
-        Pile(section, count, numbers, [(x, x.case and tasks.text(x.case.task_id, "objective")) for x in each])
+        Pile(section, count, numbers, [(x, tasks.text(x.case.task_id, "objective") if x.case else None) for x in each])
         for (section, count, numbers, _), each in zip(found, items, strict=True)
     ]

@@ -17,7 +17,7 @@ def tell(stage: Stage) -> None:
         reference="incident-207",
         conversation="Incident 207 channel",
         objective="Find out why one checkout in twelve is failing, and stop it.",
-        deadline=stage.later(hours=6),
+        deadline=stage.later(days=3),
         outcomes=[
             {"key": "cause", "description": "Establish the cause."},
             {"key": "mitigation", "description": "Bring failures back under 1%.", "after": ["cause"]},
