@@ -125,7 +125,7 @@ def test_pages_allow_no_inline_script_or_style(db, client):
     assert "unsafe" not in policy
 
 
-def test_an_unknown_time_zone_is_ignored(client):
+def test_an_unknown_time_zone_is_ignored(db, client):
     client.cookies["timezone"] = "Nowhere/Town"
     assert client.get(LOGIN).status_code == 200
 
