@@ -63,6 +63,9 @@ def obstacles(record: RecoveryRecord) -> list[Obstacle]:
     passed_over = _ENDED | _ASIDES | ({Code.BUDGET_SPENT, Code.DEADLINE_PASSED} if finished else set())
     if record.origin == Origin.TRANSCRIPT:
         passed_over |= {Code.EFFECT_UNVERIFIED}
+    if any(each.next not in (Next.BLOCKED, Next.DONE, Next.STOPPED) for each in record.outcomes):
+        # While something can move, waiting for it is the plan and not an obstacle.
+        passed_over |= {Code.DEPENDENCY_PENDING}
     found = [_obstacle(record, each) for each in blockers if each.code not in passed_over]
     asides = [Obstacle(each.message) for each in blockers if each.code in _ASIDES]
     if record.status == CaseStatus.OPEN and record.next_review_at and record.next_review_at <= record.as_of:
@@ -87,8 +90,11 @@ def _step(record: RecoveryRecord, outcome: OutcomeView, after: list[OutcomeView]
         status = "Failed"
     if record.origin == Origin.TRANSCRIPT and outcome.next == Next.VERIFY:
         sentence = ""
-    own = (_clears(record, blocker) for blocker in outcome.blockers if blocker.outcome == outcome.key)
-    return Step(outcome, status, tone, sentence, next(filter(None, own), None), after)
+    own = [blocker for blocker in outcome.blockers if blocker.outcome == outcome.key]
+    if outcome.next == Next.BLOCKED:
+        sentence = " ".join(f"{blocker.message} {blocker.remedy}" for blocker in own or outcome.blockers[:1])
+    buttons = (_clears(record, blocker) for blocker in own)
+    return Step(outcome, status, tone, sentence, next(filter(None, buttons), None), after)
 
 
 def _clear(record: RecoveryRecord, *, finished: bool) -> Obstacle:

@@ -1,12 +1,15 @@
+import json
 import re
 from pathlib import Path
 
 import pytest
+from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
 import cases
+from cases.models import Case
 from cases.queries.shapes import EventView
 from cases.views.sentences import SENTENCES, sentence
 from core import clock
@@ -131,3 +134,17 @@ def test_every_event_that_an_action_notes_has_a_sentence():
 def test_an_event_with_no_sentence_is_still_told(db):
     event = EventView(number=1, type="hold.placed", at=clock.now(), by="ada", about=None, data={}, record=None, hash="")
     assert sentence(event) == "Hold placed, by ada."
+
+
+def test_an_imported_case_says_that_it_is_history(desk, tmp_path):
+    call = {"id": "1", "type": "function", "function": {"name": "cancel_order", "arguments": '{"order_id": "7"}'}}
+    run = [{"role": "user", "content": "Cancel order 7."}, {"role": "assistant", "tool_calls": [call]}]
+    (tmp_path / "run.json").write_text(json.dumps({"messages": run}))
+    call_command("import_transcripts", str(tmp_path / "run.json"), "--workflow", "shop")
+    case = Case.objects.get()
+    text = desk.read("case", case.pk)
+    assert "imported from a transcript" in text
+    assert "The agent called cancel_order." in desk.read("case-timeline", case.pk)
+    assert "Reopen" not in text
+    desk.do("reconcile", case.attempts.get().pk, finding="happened", evidence="The order is cancelled.")
+    assert "This case is history, and nothing waits on anyone." in desk.read("case", case.pk)
