@@ -1,0 +1,145 @@
+"""Every route, with every role, with no login, and with an actor who is not entitled to the case.
+
+A new route must be given its roles in `API`, and a new kind of parameter a value in `things`.
+"""
+
+import re
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+
+from casekeep.api import GROUPS
+from core.models import Event
+from core.rules.roles import OF_PEOPLE
+
+SECRET = "canary7"
+ROLES = ["agent", "reviewer", "privacy", "manager", "admin", "source"]
+WORKERS, READERS = "agent reviewer", "agent reviewer privacy manager"
+
+API = {
+    READERS: """
+        GET cases, GET cases/ID, GET cases/ID/events, GET cases/ID/checkpoints, GET cases/ID/checkpoints/ID,
+        GET proposals/ID, GET attempts/ID, GET records/ID
+    """,
+    WORKERS: """
+        POST cases, POST cases/ID/resume, POST cases/ID/heartbeat, POST cases/ID/pause, POST cases/ID/checkpoints,
+        POST cases/ID/outcomes, POST cases/ID/outcomes/ID/complete, POST cases/ID/subjects, POST cases/ID/tokens,
+        POST cases/ID/close, POST cases/ID/records, POST cases/ID/proposals, POST proposals/ID/dispatch,
+        POST attempts/ID/report, POST attempts/ID/verify, POST attempts/ID/observe
+    """,
+    "reviewer": """
+        POST cases/ID/amend, POST cases/ID/cancel, POST cases/ID/reopen, POST conflicts/ID/decide,
+        POST proposals/ID/approve, POST proposals/ID/request-changes, POST proposals/ID/refuse,
+        POST proposals/ID/revoke, POST refusals/ID/lift, POST attempts/ID/resolve
+    """,
+    "admin": "GET workflows/ID, PUT workflows/ID, GET destinations/ID, PUT destinations/ID",
+    "source": "POST sources",
+}
+ALLOWED = {route.strip(): roles.split() for roles, routes in API.items() for route in routes.split(",")}
+
+# A valid value for each field that a request can require, so that it is access that gets tested.
+FIELDS = {
+    **dict.fromkeys(["lease", "reason", "state", "key", "description", "disposition", "decision", "text"], "x"),
+    **dict.fromkeys(["objective", "outcome", "action", "subject", "destination", "uri", "version", "evidence"], "x"),
+    **{"workflow": "refunds", "revision": 1, "result": "accepted", "found": True, "status": "succeeded"},
+    **{"subjects": ["x"], "expires_at": "2999-01-01T00:00:00Z", "kind": "note", "lifetime": "workflow", "content": 1},
+}
+CASE_PARAMETERS = {"case_id", "proposal_id", "attempt_id", "conflict_id", "refusal_id", "record_id"}
+PUBLIC_PAGES = ("healthz", "accounts/", "admin/login/", "admin/logout/", "api/v1/")
+PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
+
+
+@pytest.fixture
+def things(world):
+    """A value for each parameter, in a case whose every piece of content holds `SECRET`."""
+    outcomes = [{"key": key, "description": SECRET} for key in ("sent", "refund", "refused")]
+    case = world.open(objective=SECRET, outcomes=outcomes, conversation=SECRET)
+    attempt = case.sent("no_response", "sent", subject=SECRET)
+    refusal = world.refuse(case.propose("refused", action="email", subject=SECRET), reason=SECRET)
+    for text in ("one", "two"):
+        case.checkpoint(summary=SECRET, findings=[{"key": SECRET, "text": f"{SECRET} {text}"}])
+    return {
+        "case_id": case.id,
+        "proposal_id": case.propose(subject=f"{SECRET} too")["id"],
+        "attempt_id": attempt["id"],
+        "conflict_id": case.read()["conflicts"][0]["id"],
+        "refusal_id": refusal["id"],
+        "record_id": case.record(SECRET)["id"],
+        "number": 1,
+        "key": "refund",
+        "name": "refunds",
+    }
+
+
+@pytest.fixture
+def stranger(world):
+    return world.add_person(roles=OF_PEOPLE, workflows=["other"])
+
+
+def undone(request, *arguments, **options):
+    """The reply to a request whose work is rolled back, and whether it journalled anything."""
+    with transaction.atomic():
+        before = Event.objects.count()
+        reply = request(*arguments, **options)
+        wrote = Event.objects.count() > before
+        transaction.set_rollback(True)
+    return reply, wrote
+
+
+def fill(route, things):
+    return "/" + PARAMETER.sub(lambda parameter: str(things[parameter[1]]), route)
+
+
+def about_the_case(route):
+    return not CASE_PARAMETERS.isdisjoint(PARAMETER.findall(route))
+
+
+def pages(patterns=None, prefix=""):
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        route = prefix + str(pattern.pattern)
+        if isinstance(pattern, URLResolver):
+            yield from pages(pattern.url_patterns, route)
+        # The admin's routes for one row are tested with its rows.
+        elif not route.startswith(PUBLIC_PAGES) and not (route.startswith("admin/") and "<" in route):
+            yield route
+
+
+def test_every_api_route_admits_its_roles_and_no_others(world, things, stranger):
+    endpoints = [endpoint for group in GROUPS for endpoint in group.endpoints]
+    named = {f"{endpoint.method} {PARAMETER.sub('ID', endpoint.path)}": endpoint for endpoint in endpoints}
+    assert named.keys() == ALLOWED.keys()
+    callers = {role: getattr(world, role) for role in ROLES}
+    for name, endpoint in named.items():
+        path, takes = fill(endpoint.path, things), getattr(endpoint.needs.get("body"), "model_fields", {})
+        body = {field: FIELDS.get(field) for field in takes if takes[field].is_required()}
+        assert Client().generic(endpoint.method, f"/api/v1{path}").status_code == 401, name
+        for role, caller in callers.items():
+            reply, wrote = undone(caller.call, endpoint.method, path, body)
+            if role in ALLOWED[name]:
+                assert reply.code < 500 and reply.get("code") != "forbidden", (name, role, reply)
+            else:
+                assert (reply.code, wrote) == (403, False), (name, role)
+        reply, _ = undone(stranger.call, endpoint.method, path, body)
+        assert SECRET not in str(reply), name
+        if about_the_case(endpoint.path):
+            assert reply.code == 404 or reply.get("verdict") == "refuse", (name, reply)
+
+
+def test_every_page_needs_a_login_and_shows_content_only_to_its_readers(world, things, stranger):
+    browsers = {}
+    for role in [*ROLES[1:], "stranger"]:
+        browsers[role] = Client()
+        browsers[role].force_login((stranger if role == "stranger" else getattr(world, role)).actor)
+    for route in pages():
+        path = fill(route, things)
+        for method in ("get", "post"):
+            assert "login" in getattr(Client(), method)(path).get("Location", ""), route
+            for role, browser in browsers.items():
+                reply, wrote = undone(getattr(browser, method), path)
+                assert reply.status_code < 500, (route, role)
+                if role in ("admin", "source", "stranger"):
+                    assert SECRET.encode() not in reply.getvalue(), (route, role)
+                    assert not about_the_case(route) or reply.status_code in (403, 404, 405), (route, role)
+                assert not wrote or (method, role) == ("post", "reviewer"), (route, role)
