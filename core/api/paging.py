@@ -26,7 +26,7 @@ class Page(Reply, Generic[Item]):
     next: str | None
 
     @classmethod
-    def model_parametrized_name(cls, params: tuple[type[Any], ...]) -> str:
+    def model_parametrized_name(cls, params: tuple[Any, ...]) -> str:
         return f"{getattr(params[0], '__name__', '')}Page"
 
 

@@ -17,10 +17,8 @@ def share_scope(name: str, *, providers: list[str] | None) -> Scope:
 def open_folder(
     *, scope: str | None, kind: str = "case", subjects: Sequence[str] = (), purposes: Sequence[str] = ()
 ) -> Folder:
-    folder = Folder(kind=kind, subjects=enrol(subjects), purposes=sorted(set(purposes)))
-    folder.scope_id = scope
-    folder.save(force_insert=True)
-    return folder
+    readers = Scope.objects.get(name=scope) if scope else None
+    return Folder.objects.create(kind=kind, scope=readers, subjects=enrol(subjects), purposes=sorted(set(purposes)))
 
 
 def set_closed(folder: Folder, closed_at: datetime | None, *, now: datetime) -> None:
