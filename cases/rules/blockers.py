@@ -24,7 +24,7 @@ class Code(StrEnum):
     PROVIDER_NOT_ALLOWED = "provider_not_allowed", Verdict.REFUSE, ADMINISTRATOR, "Use a provider that it lists."
 
     CASE_CANCELLED = "case_cancelled", Verdict.STOP, REVIEWER, "Do no more, unless a reviewer reopens it."
-    CASE_CLOSED = "case_closed", Verdict.STOP, REVIEWER, "Do no more, unless a reviewer reopens it."
+    CASE_CLOSED = "case_closed", Verdict.STOP, REVIEWER, "Do no more in it while it stays closed."
     FROZEN = "frozen", Verdict.STOP, ADMINISTRATOR, "Wait for an administrator to lift the freeze."
     DEADLINE_PASSED = "deadline_passed", Verdict.STOP, REVIEWER, "Amend the deadline, or close the case."
     BUDGET_SPENT = "budget_spent", Verdict.STOP, REVIEWER, "Amend the budget, or close the case."

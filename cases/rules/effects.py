@@ -24,7 +24,7 @@ class Effect:
 
     @property
     def slot(self) -> tuple[str, ...]:
-        return self.destination, self.environment, self.action, normalise(self.subject)
+        return self.destination, self.environment, normalise(self.action), normalise(self.subject)
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -32,7 +32,7 @@ class Effect:
 
     @property
     def refusal(self) -> tuple[str, ...]:
-        return self.action, normalise(self.subject)
+        return normalise(self.action), normalise(self.subject)
 
     def fields(self) -> dict[str, Any]:
         """The five fields that are sent, and that a readback is compared with."""

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainSerializer, St
 
 from cases.rules import money
 from cases.rules.vocabulary import PRODUCTION, Kind
+from core.rules.names import normalise
 from core.rules.types import Duration, Flag, Name, Names, Request
 
 
@@ -91,7 +92,9 @@ class Policy(Request):
     """For cases that name none."""
 
     def rule_for(self, action: str) -> ActionRule:
-        return self.actions.get(action, UNLISTED_ACTION)
+        """Spelling an action in another case does not escape its rule."""
+        alike = (rule for name, rule in self.actions.items() if normalise(name) == normalise(action))
+        return self.actions.get(action) or next(alike, UNLISTED_ACTION)
 
     def states_after(self, state: str) -> list[str] | None:
         """None means any. Before a case's first checkpoint, `state` is empty."""

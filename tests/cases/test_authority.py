@@ -211,3 +211,10 @@ def test_another_currency_or_a_policy_limit_is_over_the_limit(world):
     case = world.open(budget={"amount": "70.00", "currency": "USD"})
     assert case.dispatch(case.approved(currency="EUR"), 409).blockers == {"over_limit"}
     assert case.dispatch(case.approved(action="credit"), 409).blockers == {"over_limit"}
+
+
+def test_respelling_an_action_escapes_neither_its_rule_nor_a_refusal(world):
+    world.policy(actions={"refund": {"approvals": 2}})
+    world.refuse(world.open().propose())
+    proposal = world.open().propose(action="Refund")
+    assert (proposal["approvals_needed"], proposal["status"]) == (2, "refused")
