@@ -43,8 +43,16 @@ ALLOWED = {route.strip(): roles.split() for roles, routes in API.items() for rou
 FIELDS = {
     **dict.fromkeys(["lease", "reason", "state", "key", "description", "disposition", "decision", "text"], "x"),
     **dict.fromkeys(["objective", "outcome", "action", "subject", "destination", "uri", "version", "evidence"], "x"),
-    **{"workflow": "refunds", "revision": 1, "result": "accepted", "found": True, "status": "succeeded"},
-    **{"subjects": ["x"], "expires_at": "2999-01-01T00:00:00Z", "kind": "note", "lifetime": "workflow", "content": 1},
+    "workflow": "refunds",
+    "revision": 1,
+    "result": "accepted",
+    "found": True,
+    "status": "succeeded",
+    "subjects": ["x"],
+    "expires_at": "2999-01-01T00:00:00Z",
+    "kind": "note",
+    "lifetime": "workflow",
+    "content": 1,
 }
 CASE_PARAMETERS = {"case_id", "proposal_id", "attempt_id", "conflict_id", "refusal_id", "record_id"}
 PUBLIC_PAGES = ("healthz", "accounts/", "admin/login/", "admin/logout/", "api/v1/")
