@@ -6,7 +6,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from cases.api import attempts, cases, proposals, work, workflows
 from core.api import routes
-from reconciliation.api import destinations, resolution
+from reconciliation.api import destinations, freezes, resolution
 from retention.api import records
 
 GROUPS = [
@@ -18,6 +18,7 @@ GROUPS = [
     records.routes,
     workflows.routes,
     destinations.routes,
+    freezes.routes,
 ]
 
 schema = SpectacularAPIView.as_view(renderer_classes=[OpenApiJsonRenderer2], authentication_classes=[])

@@ -127,6 +127,12 @@ SPECTACULAR_SETTINGS = {
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }
 
+# A team adds its own with CASEKEEP_CONNECTORS=type=module.Class,...
+CONNECTORS = {
+    "http": "reconciliation.connectors.http.HttpConnector",
+    **env.dict("CASEKEEP_CONNECTORS", default={}),
+}
+
 _broker = broker.choose(_home)
 CELERY_BROKER_URL = _broker.url
 CELERY_BROKER_TRANSPORT = _broker.transport

@@ -37,7 +37,7 @@ def services(home: Home, listener: socket.socket) -> list[Service]:
     python = [sys.executable, "-P", "-m"]
     celery = [*python, "celery", "--quiet", "--skip-checks", "--app=casekeep.celery"]
     web = ["--config=python:casekeep.gunicorn_config", f"--bind=fd://{listener.fileno()}"]
-    worker = ["--pool=threads", "--concurrency=4", "--without-mingle", "--without-gossip"]
+    worker = ["--pool=threads", "--concurrency=12", "--without-mingle", "--without-gossip"]
     # The schedule file only remembers when each job last ran, and a kill can corrupt it.
     beat = ["--scheduler=celery.beat:Scheduler"]
     redis = broker.choose(home).server

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from cases.actions.findings import state_findings
 from cases.actions.leases import use_lease
+from cases.actions.sources import queue_read
 from cases.actions.turns import Turn, turn_on
 from cases.models import Checkpoint
 from cases.rules.blockers import Code
@@ -44,6 +45,7 @@ def write_checkpoint(*, case_id: UUID, lease: str, stated: NewCheckpoint, by: Ac
         turn.revise(checkpoint_count=checkpoint.number, checkpointed_at=turn.now)
         if stated.sources is not None:
             turn.change(citing=record)
+            queue_read(turn)
         reviewed = case.next_review_at is not None and case.next_review_at <= turn.now and not by.is_agent
         if "next_review_at" in stated.model_fields_set or reviewed:
             turn.change(next_review_at=stated.next_review_at)

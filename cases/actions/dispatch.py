@@ -3,7 +3,10 @@
 from datetime import timedelta
 from uuid import UUID
 
+from cases.actions import freezes
 from cases.actions.leases import lease_blockers
+from cases.actions.settlement import free_slot
+from cases.actions.sources import queue_read
 from cases.actions.turns import Turn, turn_on
 from cases.models import Attempt, Proposal, Revision
 from cases.queries.cases import case_id_of
@@ -13,7 +16,7 @@ from cases.rules.blockers import DUPLICATE_CODES, Code, in_order
 from cases.rules.effects import Effect
 from cases.rules.facts import ProposalFacts
 from cases.rules.vocabulary import Kind
-from core import keys
+from core import jobs, keys
 from core.errors import Blocked, Blocker
 from core.models import Actor
 from core.transactions import action, lock_names
@@ -26,14 +29,18 @@ def dispatch(*, proposal_id: UUID, lease: str, by: Actor) -> Attempt | Blocked:
     with turn_on(case_id_of(Proposal, proposal_id), by) as turn:
         revision = Revision.objects.select_related("record").defer("record__search").get(current_of=proposal_id)
         effect = effect_of(turn.case, revision)
-        lock_names(keys.pseudonyms(SLOT, *effect.slot))
+        slots = keys.pseudonyms(SLOT, *effect.slot)
+        lock_names([freezes.LOCK], shared=True)
+        lock_names(slots)
         turn.read_clock()
+        free_slot(slots, now=turn.now)
 
         lost = lease_blockers(turn, lease)
         standing = Standing(turn.case, turn.now)
         line, proposal = standing.line_of(proposal_id)
         facts = standing.proposal_facts(line, proposal)
-        if blockers := in_order([*standing.ruling().against_dispatch(line.outcome.key), *lost]):
+        ruling, key = standing.ruling(), line.outcome.key
+        if blockers := in_order([*ruling.against_dispatch(key), *ruling.needs_fresh_read(key), *lost]):
             return _turn_away(turn, line, proposal, facts, blockers)
         return _permit(turn, line, proposal.current, facts, effect)
 
@@ -45,16 +52,19 @@ def _permit(turn: Turn, line: Line, revision: Revision, facts: ProposalFacts, ef
         authority.approved_until(facts, turn.now),
         turn.case.deadline,
     ]
+    send_by = min(limit for limit in limits if limit)
     attempt = Attempt.objects.create(
         case=turn.case,
         outcome=line.outcome,
         revision=revision,
         number=len(line.attempts) + 1,
         kind=facts.rule.kind,
-        sender=turn.by,
+        sender=None if destination.brokered else turn.by,
         dispatched_at=turn.now,
         changed_at=turn.now,
-        send_by=min(limit for limit in limits if limit),
+        send_by=send_by,
+        brokered=destination.brokered,
+        settle_by=send_by + timedelta(seconds=(destination.settle_seconds or 0) + destination.overdue_seconds),
         settle_seconds=destination.settle_seconds,
         slot=keys.pseudonym(SLOT, *effect.slot) if is_write else "",
         identity=keys.pseudonym(IDENTITY, *effect.identity) if is_write else "",
@@ -70,7 +80,10 @@ def _permit(turn: Turn, line: Line, revision: Revision, facts: ProposalFacts, ef
         revision=revision.number,
         attempt=attempt.number,
         destination=destination.name,
+        brokered=attempt.brokered or None,
     )
+    if attempt.brokered:
+        jobs.wake("reconciliation")
     return attempt
 
 
@@ -84,6 +97,9 @@ def _turn_away(turn: Turn, line: Line, proposal: Proposal, facts: ProposalFacts,
     if facts.repeats or own & {Code.POLICY_CHANGED, Code.APPROVAL_REVOKED}:
         waiting = Proposal.objects.filter(pk=proposal.pk, case__ended_at=None).exclude(review_at__lte=turn.now)
         waiting.update(review_at=turn.now)
+    if Code.SOURCE_STALE in own:
+        queue_read(turn)
+        jobs.wake("reconciliation")
     codes = sorted({blocker.code for blocker in blockers})
     turn.note("dispatch.blocked", about=proposal.pk, outcome=key, blockers=codes, duplicate=duplicate or None)
     return Blocked(blockers)

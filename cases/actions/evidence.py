@@ -12,7 +12,7 @@ from cases.queries.standing import effect_of
 from cases.rules import attempts, effects
 from cases.rules.attempts import Look
 from cases.rules.vocabulary import AttemptStatus, Basis, Kind, Result, Sighting
-from core import keys
+from core import jobs, keys
 from core.errors import Forbidden, Invalid
 from core.models import Actor
 from core.rules.roles import WORKERS, Role
@@ -99,6 +99,8 @@ def record_report(settlement: Settlement, result: Result, said: dict[str, Any]) 
     attempt.has_receipt |= result == Result.ACCEPTED
     settlement.move(status, basis=Basis.RECEIPT if verified else None)
     settlement.note("attempt.reported", record, result=result, status=status)
+    if lookups or attempt.revision.destination.reads_back:
+        jobs.wake("reconciliation")
 
 
 def record_look(settlement: Settlement, look: Look, *, evidence: Any, observed: Any = None) -> Verification:
@@ -112,6 +114,8 @@ def record_look(settlement: Settlement, look: Look, *, evidence: Any, observed: 
             different = comparison.different
             sighting = Sighting.DIFFERENT if different else look.sighting
             look = replace(look, sighting=sighting, compared=comparison.telling or bool(different))
+    if look.basis in (Basis.CONNECTOR, Basis.CALLBACK, Basis.SYNTHETIC):
+        look = replace(look, outdated=_is_outdated(attempt, look))
     facts = settlement.facts
     status = facts.status if facts.kind == Kind.READ else attempts.after_look(facts, look)
     seen = {"evidence": evidence, "observed": observed, "different": list(different)}
@@ -121,6 +125,7 @@ def record_look(settlement: Settlement, look: Look, *, evidence: Any, observed: 
         sighting=look.sighting,
         discounted=attempts.discount(facts, look),
         looked_at=look.began_at,
+        late_by=look.late_by,
         by=turn.by,
         at=turn.now,
         record=turn.store.keep_evidence("verification", seen),
@@ -133,6 +138,13 @@ def record_look(settlement: Settlement, look: Look, *, evidence: Any, observed: 
         sighting=look.sighting,
         basis=look.basis,
         discounted=verification.discounted or None,
+        late_seconds=int(look.late_by.total_seconds()) if look.late_by else None,
         status=status,
     )
     return verification
+
+
+def _is_outdated(attempt: Attempt, look: Look) -> bool:
+    final = attempt.verifications.filter(sighting__in=[Sighting.FOUND, Sighting.DECLINED], discounted="")
+    held = final.exclude(basis=Basis.RECEIPT).order_by("-looked_at").values_list("looked_at", flat=True).first()
+    return attempts.is_outdated(look, final_at=held)

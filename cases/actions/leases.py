@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import Q, QuerySet
 
+from cases.actions.sources import queue_read
 from cases.actions.turns import Turn, turn_on
 from cases.models import Case
 from cases.queries import recovery
@@ -66,6 +67,8 @@ def resume(
             turn.change(lease_holder=by, lease_fence=case.lease_fence + 1)
             _renew(turn)
             record.lease_holder, record.lease_expires_at = by.name, case.lease_expires_at
+        if case.sources_due_at:
+            queue_read(turn)
         turn.note(
             "case.resumed",
             verdict=ruling.verdict,

@@ -66,6 +66,7 @@ def create_case(asked: NewCase, *, by: Actor | None, origin: Origin = Origin.LIV
         opened_at=now,
         active_at=now,
         deadline=asked.deadline,
+        sources_due_at=now if asked.target else None,
         budget=asked.budget.exact("budget") if asked.budget else None,
         currency=asked.budget.currency if asked.budget else "",
     )

@@ -41,6 +41,8 @@ class Settlement:
             has_receipt=attempt.has_receipt,
             settled_at=attempt.settled_at,
             accepts=attempt.revision.destination.accepted_bases(self.turn.case.environment),
+            is_retry=attempt.number > 1
+            and attempt.outcome.attempts.filter(revision=attempt.revision, number__lt=attempt.number).exists(),
         )
 
     def note(self, event: str, record: Record | None = None, **data: Any) -> None:
@@ -105,6 +107,12 @@ def settling(attempt_id: UUID, by: Actor | None, *, sender_needs_access: bool = 
         settlement = Settlement(turn, attempt)
         settlement.mark_lapse()
         yield settlement
+
+
+def free_slot(slots: list[str], *, now: datetime) -> None:
+    """With the slot locked, write down any brokered send in it that never started: the unique index cannot tell."""
+    for attempt in lapsed(now).filter(slot__in=slots, brokered=True, send_marked_at=None):
+        Settlement(Turn(attempt.case, None, now), attempt).mark_lapse()
 
 
 def lapsed(now: datetime) -> QuerySet[Attempt]:

@@ -60,6 +60,8 @@ class Permission(Reply):
     status: AttemptStatus
     may_send: bool
     """If true, send exactly these fields, once, starting before `send_by`."""
+    brokered: bool
+    """Casekeep sends it."""
     replayed: bool
     idempotency_key: str
     send_by: datetime
@@ -77,7 +79,8 @@ def show_permission(attempt: Attempt, by: Actor) -> Permission:
     return Permission(
         id=attempt.pk,
         status=attempt.status,
-        may_send=True,
+        may_send=not attempt.brokered,
+        brokered=attempt.brokered,
         replayed=False,
         idempotency_key=str(attempt.revision_id),
         send_by=attempt.send_by,

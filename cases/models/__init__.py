@@ -1,4 +1,4 @@
-from cases.models.attempts import Attempt, Destination, Observation, Receipt, Verification
+from cases.models.attempts import Attempt, Destination, Freeze, Observation, Receipt, Verification
 from cases.models.authority import Approval, Proposal, Refusal, Revision
 from cases.models.cases import Case, Outcome
 from cases.models.checkpoints import Checkpoint, Conflict, Finding, Source
@@ -12,6 +12,7 @@ __all__ = [
     "Conflict",
     "Destination",
     "Finding",
+    "Freeze",
     "Observation",
     "Outcome",
     "PolicyVersion",

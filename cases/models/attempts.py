@@ -22,12 +22,32 @@ class Destination(models.Model):
     send_seconds = models.PositiveIntegerField(default=60)
     settle_seconds = models.PositiveIntegerField(null=True, blank=True)
     accepts = ArrayField(NameField(choices=choices(Basis)), null=True, blank=True)
+    overdue_seconds = models.PositiveIntegerField(default=900)
+    brokered = models.BooleanField(default=False)
+    synthetic = models.BooleanField(default=False)
+    # Whether it has a connector that can. `reconciliation` keeps this true.
+    reads_back = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name
 
     def accepted_bases(self, environment: str) -> frozenset[Basis]:
-        return attempts.accepted_bases(self.accepts, can_read_back=False, environment=environment)
+        return attempts.accepted_bases(
+            self.accepts, can_read_back=self.reads_back, synthetic=self.synthetic, environment=environment
+        )
+
+
+class Freeze(Row):
+    """While it is in force, nothing is dispatched to its destination or, with none, to any."""
+
+    destination = models.ForeignKey(Destination, models.PROTECT, null=True, related_name="freezes")
+    # About operations, not about any case: all staff read these.
+    reason = models.TextField()
+    lift_reason = models.TextField(blank=True)
+    by = models.ForeignKey(Actor, models.PROTECT, null=True, related_name="+", db_index=False)
+    at = models.DateTimeField()
+    lifted_by = models.ForeignKey(Actor, models.PROTECT, null=True, related_name="+", db_index=False)
+    lifted_at = models.DateTimeField(null=True)
 
 
 class Attempt(Row):
@@ -43,6 +63,12 @@ class Attempt(Row):
     send_by = models.DateTimeField()
     # The destination's, at dispatch. Shortening it later does not shorten this attempt's quiet period.
     settle_seconds = models.PositiveIntegerField(null=True)
+    # Casekeep is the sender, and commits the mark before it sends.
+    brokered = models.BooleanField(default=False)
+    send_marked_at = models.DateTimeField(null=True)
+    # Unsettled past this, it goes to the case's owner.
+    settle_by = models.DateTimeField(null=True)
+    overdue_at = models.DateTimeField(null=True)
 
     # What was last written. `status_at` is what is true.
     status = NameField(choices=choices(AttemptStatus), default=AttemptStatus.IN_FLIGHT)
@@ -90,7 +116,8 @@ class Attempt(Row):
         ]
 
     def status_at(self, now: datetime) -> AttemptStatus:
-        return attempts.status_at(AttemptStatus(self.status), Kind(self.kind), send_by=self.send_by, now=now)
+        harmless = self.kind == Kind.READ or (self.brokered and not self.send_marked_at)
+        return attempts.status_at(AttemptStatus(self.status), harmless=harmless, send_by=self.send_by, now=now)
 
     def quiet_until(self) -> datetime | None:
         """When a send that started is sure to be visible or dead. None if the destination has never said."""
@@ -125,6 +152,8 @@ class Verification(Evidence):
     looked_at = models.DateTimeField()
     # Why it did not count: a key of `rules.attempts.DISCOUNTED`. Empty if it did.
     discounted = NameField(blank=True)
+    # How long after it was due it was made, if that was late.
+    late_by = models.DurationField(null=True)
     # The status that a person gave the attempt, if this is their resolution.
     resolution = NameField(choices=choices(AttemptStatus), blank=True)
 

@@ -48,6 +48,8 @@ class Case(Row):
     # The last checkpoint that listed sources.
     citing = models.ForeignKey(Record, models.PROTECT, null=True, related_name="+", db_index=False)
     next_review_at = models.DateTimeField(null=True)
+    # When a connector should next read its sources' versions.
+    sources_due_at = models.DateTimeField(null=True)
 
     lease_holder = models.ForeignKey(Actor, models.PROTECT, null=True, related_name="+", db_index=False)
     lease_fence = models.PositiveIntegerField(default=0)
@@ -66,6 +68,9 @@ class Case(Row):
             models.Index(fields=["lease_holder"], condition=Q(lease_holder__isnull=False), name="case_leased"),
             models.Index(
                 fields=["next_review_at"], condition=Q(status="open", next_review_at__isnull=False), name="case_review"
+            ),
+            models.Index(
+                fields=["sources_due_at"], condition=Q(status="open", sources_due_at__isnull=False), name="case_sources"
             ),
         ]
 

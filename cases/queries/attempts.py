@@ -60,6 +60,15 @@ def view_attempt(attempt: Attempt, reader: Reader) -> AttemptView:
     return view_attempts([attempt], reader)[attempt.pk]
 
 
+def _next_step(attempt: Attempt, status: AttemptStatus) -> str | None:
+    if status == AttemptStatus.IN_FLIGHT and attempt.brokered:
+        return "Casekeep is sending it."
+    by_connector = attempt.revision.destination.reads_back and not (attempt.overdue_at or attempt.imported)
+    if by_connector and status in (AttemptStatus.ACKNOWLEDGED, AttemptStatus.UNKNOWN):
+        return "Casekeep is reading it back from the destination. Do not send it again."
+    return _NEXT_STEPS.get(status)
+
+
 def _by_attempt(evidence: Iterable[Evidence]) -> dict[UUID, list[Evidence]]:
     grouped = defaultdict(list)
     for each in evidence:
@@ -94,6 +103,7 @@ def _verification(verification: Verification, records: Readings) -> Verification
         masked=records.texts(verification.record_id, "masked"),
         by=name_of(verification.by),
         looked_at=verification.looked_at,
+        late_seconds=int(verification.late_by.total_seconds()) if verification.late_by else None,
         at=verification.at,
     )
 
@@ -121,7 +131,7 @@ def _view(
         destination=revision.destination_id,
         status=status,
         basis=attempt.basis or None,
-        next_step=_NEXT_STEPS.get(status),
+        next_step=_next_step(attempt, status),
         owner=name_of(attempt.case.owner),
         sender=name_of(attempt.sender),
         idempotency_key=str(revision.pk),
@@ -129,6 +139,8 @@ def _view(
         send_by=attempt.send_by,
         quiet_until=attempt.quiet_until(),
         settled_at=attempt.settled_at,
+        overdue_at=attempt.overdue_at,
+        brokered=attempt.brokered,
         imported=attempt.imported,
         possible_duplicate=attempt.possible_duplicate,
         correlation_id=latest("correlation_id"),

@@ -186,6 +186,8 @@ class VerificationView(Reply):
     masked: list[str]
     by: str | None
     looked_at: datetime
+    late_seconds: int | None
+    """How long after it was due the look was made, if that was late."""
     at: datetime
 
 
@@ -216,6 +218,9 @@ class AttemptView(Reply):
     send_by: datetime
     quiet_until: datetime | None
     settled_at: datetime | None
+    overdue_at: datetime | None
+    """When it went to the case's owner, because it could not be settled in time."""
+    brokered: bool
     imported: bool
     possible_duplicate: bool
     correlation_id: str | None

@@ -49,6 +49,12 @@ class Sources:
     def target_generation(self) -> int:
         return self.target.generation if self.target else 1
 
+    @property
+    def confirmed_at(self) -> datetime | None:
+        known = [self.target] if self.target_uri else [citation.current for citation in self.citations]
+        times = [source.confirmed_at for source in known if source]
+        return min(times) if times and len(times) == len(known) else None
+
     def target_differs(self, *, generation: int, version: str | None) -> bool:
         """Whether the target is no longer what a proposal was bound to."""
         if version is not None and self.target_uri:

@@ -10,6 +10,7 @@ from uuid import UUID
 from django.db.models import F, Q
 
 from cases.models import Approval, Attempt, Case, Outcome, Proposal, Refusal, Revision
+from cases.queries.freezes import freezes_in_force
 from cases.queries.sources import Sources, fields_of, sources_of
 from cases.rules import gate
 from cases.rules.effects import Effect
@@ -120,6 +121,8 @@ class Standing:
             open_conflicts=case.conflicts.filter(decided_at=None).count(),
             sources=tuple(citation.facts for citation in self.sources.citations),
             target_moved=self.sources.target_moved_since(since),
+            confirmed_at=self.sources.confirmed_at,
+            frozen=frozenset(freezes_in_force()),
             record_changes=changes_since(case.folder, since),
             sealed=seal_on(case.folder.subjects).restricted,
             outcomes=tuple(map(self.outcome_facts, self.lines.values())),

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from cases.rules.vocabulary import PRODUCTION, AttemptStatus, Basis, Kind, Result, Sighting
 
@@ -30,6 +30,8 @@ class AttemptFacts:
     has_receipt: bool
     settled_at: datetime | None
     accepts: frozenset[Basis]
+    # An earlier attempt carried the same idempotency key.
+    is_retry: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -41,20 +43,29 @@ class Look:
     compared: bool = False
     # False for a connector that has never found anything as it is now set up: a mistyped URL answers 404 to all.
     proven: bool = True
+    # The destination's own records, already held, show a later state than this does.
+    outdated: bool = False
+    late_by: timedelta | None = None
 
 
-def accepted_bases(listed: Sequence[str] | None, *, can_read_back: bool, environment: str) -> frozenset[Basis]:
+def accepted_bases(
+    listed: Sequence[str] | None, *, can_read_back: bool, synthetic: bool, environment: str
+) -> frozenset[Basis]:
     if listed is None:
         listed = [Basis.CONNECTOR, Basis.CALLBACK, *([] if can_read_back else [Basis.WORKER])]
+        listed += [Basis.SYNTHETIC] if synthetic else []
     # A person always counts, or an unknown effect could be left with no way out.
     bases = frozenset(map(Basis, listed)) | {Basis.PERSON}
     return bases - {Basis.SYNTHETIC} if environment == PRODUCTION else bases
 
 
-def status_at(status: AttemptStatus, kind: Kind, *, send_by: datetime, now: datetime) -> AttemptStatus:
-    """Silence past `send_by` is true on read, whether or not a job has written it down."""
+def status_at(status: AttemptStatus, *, harmless: bool, send_by: datetime, now: datetime) -> AttemptStatus:
+    """Silence past `send_by` is true on read, whether or not a job has written it down.
+
+    It is harmless if nothing can have changed: the attempt was a read, or its send is known not to have started.
+    """
     if status == IN_FLIGHT and now >= send_by:
-        return FAILED if kind == Kind.READ else UNKNOWN
+        return FAILED if harmless else UNKNOWN
     return status
 
 
@@ -84,17 +95,28 @@ def after_report(attempt: AttemptFacts, result: Result) -> AttemptStatus:
     return status if attempt.reported == Result.NO_RESPONSE else FAILED
 
 
+def is_outdated(look: Look, *, final_at: datetime | None) -> bool:
+    """`final_at` is when the effect was last seen finished or declined. Callbacks are stamped in whole seconds."""
+    if final_at is None or look.sighting in (Sighting.ABSENT, Sighting.INCONCLUSIVE):
+        return False
+    began, held = look.began_at.replace(microsecond=0), final_at.replace(microsecond=0)
+    return began <= held if look.sighting == Sighting.PENDING else began < held
+
+
 def discount(attempt: AttemptFacts, look: Look) -> str:
     """Why a look does not count: a key of `DISCOUNTED`, or nothing if it does."""
     if look.sighting == Sighting.INCONCLUSIVE:
         return "inconclusive"
     if look.basis not in attempt.accepts:
         return "basis"
+    if look.outdated:
+        return "outdated"
     if look.basis == Basis.WORKER:
         if look.sighting in (Sighting.ABSENT, Sighting.DECLINED):
             return "worker_absence"
         return "" if look.compared else "no_fields"
-    if look.sighting != Sighting.ABSENT:
+    # What was declined under a retry's key may be the earlier attempt, so it shows no more than absence does.
+    if look.sighting != Sighting.ABSENT and not (look.sighting == Sighting.DECLINED and attempt.is_retry):
         return ""
     if attempt.quiet_until is None and look.basis != Basis.PERSON:
         return "no_quiet_period"
@@ -109,7 +131,12 @@ def after_look(attempt: AttemptFacts, look: Look) -> AttemptStatus:
     status, sighting = attempt.status, look.sighting
     present = sighting in (Sighting.FOUND, Sighting.PENDING, Sighting.DIFFERENT, Sighting.SEVERAL)
     # A failure allows another send, so even a sighting that could not prove success is enough to doubt one.
-    if status == FAILED and present and look.basis != Basis.SYNTHETIC:
+    if (
+        status == FAILED
+        and present
+        and not look.outdated
+        and (look.basis != Basis.SYNTHETIC or look.basis in attempt.accepts)
+    ):
         return DISPUTED
     if status == DISPUTED or discount(attempt, look):
         return status

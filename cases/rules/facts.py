@@ -91,6 +91,10 @@ class CaseFacts:
     sources: tuple[SourceFacts, ...] = ()
     # The target has changed since the last checkpoint, which cited no version of it.
     target_moved: bool = False
+    # When the owning system last confirmed the target or, with none, the least recent of the cited sources.
+    confirmed_at: datetime | None = None
+    # The frozen destinations. None among them means all.
+    frozen: frozenset[str | None] = frozenset()
     record_changes: frozenset[str] = frozenset()
     # One of its subjects is restricted or erased.
     sealed: bool = False

@@ -49,6 +49,16 @@ class Ruling:
     def against_dispatch(self, key: str) -> list[Blocker]:
         return blockers.in_order([*self.stopping(key), *_dispatch_blockers(self.case, self.outcome(key), self.now)])
 
+    def needs_fresh_read(self, key: str) -> list[Blocker]:
+        """Only dispatch asks this, since it is dispatch that queues the read."""
+        outcome, confirmed_at = self.outcome(key), self.case.confirmed_at
+        within = outcome.proposal.rule.fresh_read if outcome.proposal and outcome.awaits_attempt else None
+        if within is None or (confirmed_at and self.now - confirmed_at <= within):
+            return []
+        remedy = "A read is queued: dispatch again shortly. It needs a target or a source that a connector can read."
+        message = f"Policy demands a fresh read of the owning system before “{key}”."
+        return [Code.SOURCE_STALE.blocker(message, outcome=key, remedy=remedy, cleared_by="a connector", retry_after=2)]
+
     def next_for(self, key: str) -> Next:
         outcome = self.outcome(key)
         if statuses := outcome.unsettled:
@@ -105,6 +115,8 @@ def finished(outcome: OutcomeFacts) -> Iterator[Blocker]:
 
 
 def _limit_blockers(case: CaseFacts, now: datetime) -> Iterator[Blocker]:
+    if None in case.frozen:
+        yield Code.FROZEN.blocker("All dispatch is frozen.")
     if case.deadline and case.deadline <= now:
         yield Code.DEADLINE_PASSED.blocker("The case's deadline has passed.")
     if case.budget is not None and case.spent and case.spent >= case.budget:
@@ -159,6 +171,8 @@ def _outcome_blockers(case: CaseFacts, outcome: OutcomeFacts, now: datetime) -> 
 
 def _scope_blockers(case: CaseFacts, key: str, proposal: ProposalFacts) -> Iterator[Blocker]:
     action = proposal.action
+    if proposal.destination in case.frozen:
+        yield Code.FROZEN.blocker(f"Dispatch to {proposal.destination} is frozen.", outcome=key)
     if not proposal.destination_enabled:
         yield Code.DESTINATION_REVOKED.blocker(f"The destination {proposal.destination} is disabled.", outcome=key)
     if proposal.rule.prohibited:

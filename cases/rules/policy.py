@@ -23,6 +23,9 @@ Amount = Annotated[
     WithJsonSchema({"type": "string", "pattern": r"^[0-9]{1,15}(\.[0-9]{1,12})?$", "examples": ["40.00"]}),
 ]
 Currency = Annotated[str, Field(min_length=3, max_length=3, examples=["USD"]), AfterValidator(money.check_currency)]
+FreshRead = Annotated[
+    Duration | None, BeforeValidator(lambda given: "PT30S" if given is True else None if given is False else given)
+]
 Retries = Annotated[int, Strict(), Field(ge=0, le=100)]
 
 
@@ -47,6 +50,11 @@ class ActionRule(Request):
     """How many further attempts may follow failed ones."""
     limit: Money | None = None
     """The most that one effect may be for."""
+    fresh_read: FreshRead = None
+    """Dispatch needs the target's version (with no target, every cited source's) to have been confirmed this recently.
+
+    `true` means 30 seconds.
+    """
     prohibited: Flag = False
 
     @model_validator(mode="before")
@@ -58,6 +66,8 @@ class ActionRule(Request):
     def _can_be_met(self) -> Self:
         if self.group and not self.approvals:
             raise ValueError("A specialist group needs at least one approval. Raise approvals, or remove group.")
+        if self.fresh_read is not None and self.fresh_read < timedelta(seconds=1):
+            raise ValueError("No read could ever be fresh enough. Make fresh_read at least a second.")
         if not self.approval_ttl:
             raise ValueError("No approval could ever be used. Make approval_ttl longer than zero.")
         return self
@@ -71,6 +81,7 @@ class ActionRule(Request):
         return (
             tighter_limit
             or (self.kind, earlier.kind) == (Kind.WRITE, Kind.READ)
+            or (self.fresh_read or timedelta.max) < (earlier.fresh_read or timedelta.max)
             or self.approvals > earlier.approvals
             or self.group not in (None, earlier.group)
             or self.approval_ttl < earlier.approval_ttl

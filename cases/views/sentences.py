@@ -38,6 +38,8 @@ SENTENCES = {
     "dispatch.blocked": "{who} was stopped from sending “{outcome}”: {blockers}.{prevented}",
     "attempt.dispatched": "{who} got permission to send “{outcome}” to {destination} (attempt {attempt}).",
     "attempt.imported": "The transcript shows the agent sending “{outcome}”.{repeated}",
+    "attempt.sending": "Casekeep began to send “{outcome}”.",
+    "attempt.overdue": "“{outcome}” could not be settled in time, and went to a person.",
     "attempt.reported": "{who} reported that “{outcome}” {result}.",
     "attempt.lapsed": "No report on “{outcome}” came in time, so it is {status}.",
     "attempt.verified": "{who} looked for “{outcome}” and {sighting}. {effect}",

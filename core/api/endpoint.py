@@ -51,6 +51,8 @@ class Endpoint:
     status: int = 200
     # Whether a token for a single case may call it. Its action must then check the case.
     scoped: bool = False
+    # It waits on the network and is safe to repeat, so no Idempotency-Key puts it in a transaction.
+    calls_out: bool = False
 
     @cached_property
     def needs(self) -> dict[str, Any]:
@@ -75,7 +77,7 @@ class Endpoint:
         if self.show is None:
             return _respond(self.handler(**arguments), 200)
 
-        header = request.headers.get("Idempotency-Key") if self.method == "POST" else None
+        header = request.headers.get("Idempotency-Key") if self.method == "POST" and not self.calls_out else None
         if header is None:
             (result, status), replayed = self._call(arguments), False
         else:

@@ -39,9 +39,16 @@ class Routes:
         return self._add("GET", route, roles)
 
     def post(
-        self, route: str, roles: Roles, *, show: Show, status: int = 200, replay: Show | None = None
+        self,
+        route: str,
+        roles: Roles,
+        *,
+        show: Show,
+        status: int = 200,
+        replay: Show | None = None,
+        calls_out: bool = False,
     ) -> Callable[[Handler], Handler]:
-        return self._add("POST", route, roles, show=show, status=status, replay=replay)
+        return self._add("POST", route, roles, show=show, status=status, replay=replay, calls_out=calls_out)
 
     def put(self, route: str, roles: Roles, *, show: Show) -> Callable[[Handler], Handler]:
         return self._add("PUT", route, roles, show=show)

@@ -1,3 +1,5 @@
+from typing import Any
+
 from cases.models import Destination
 from cases.rules.vocabulary import Basis
 from core.api.routes import Routes
@@ -6,6 +8,7 @@ from core.models import Actor
 from core.rules.roles import ADMINS
 from core.rules.types import Reply, checked_key
 from reconciliation.actions import destinations
+from reconciliation.queries.connections import Health, connection_of, health_of, shown_settings
 
 routes = Routes("Destinations")
 
@@ -15,11 +18,20 @@ class DestinationView(Reply):
     enabled: bool
     send_seconds: int
     settle_seconds: int | None
+    overdue_seconds: int
     accepts: list[Basis] | None
+    brokered: bool
+    synthetic: bool
+    connector: dict[str, Any] | None = None
+    """With every credential masked."""
+    health: Health | None = None
 
 
 def show_destination(destination: Destination, by: Actor) -> DestinationView:
-    return DestinationView.model_validate(destination, from_attributes=True)
+    view = DestinationView.model_validate(destination, from_attributes=True)
+    if connection := connection_of(destination):
+        view.connector, view.health = shown_settings(connection), health_of(connection)
+    return view
 
 
 @routes.put("destinations/<str:name>", ADMINS, show=show_destination)
@@ -31,6 +43,19 @@ def set_destination(by: Actor, name: str, body: destinations.DestinationSettings
 @routes.get("destinations/<str:name>", ADMINS)
 def read_destination(by: Actor, name: str) -> DestinationView:
     """Read a destination's settings."""
+    return show_destination(_named(name), by)
+
+
+@routes.post("destinations/<str:name>/test", ADMINS, show=show_destination, calls_out=True)
+def try_destination(by: Actor, name: str) -> Destination:
+    """Try the connector, without writing anything.
+
+    The reply's `health` says how it went.
+    """
+    return destinations.try_connection(destination=_named(name), by=by).destination
+
+
+def _named(name: str) -> Destination:
     if destination := Destination.objects.filter(name=checked_key(name)).first():
-        return show_destination(destination, by)
+        return destination
     raise NotFound("There is no such destination. It is made by its first proposal, or by setting it up.")

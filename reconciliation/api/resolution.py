@@ -6,9 +6,9 @@ from cases.models import Attempt
 from cases.rules.vocabulary import AttemptStatus
 from core.api.routes import Routes
 from core.models import Actor
-from core.rules.roles import REVIEWERS
+from core.rules.roles import REVIEWERS, WORKERS
 from core.rules.types import Reason
-from reconciliation.actions import resolution
+from reconciliation.actions import readback, resolution
 
 routes = Routes("Attempts")
 
@@ -24,3 +24,9 @@ def resolve_attempt(by: Actor, attempt_id: UUID, body: Resolution) -> Attempt:
     `failed` allows another send, so it waits for the quiet period.
     """
     return resolution.resolve(attempt_id=attempt_id, status=AttemptStatus(body.status), reason=body.reason, by=by)
+
+
+@routes.post("attempts/<uuid:attempt_id>/check", WORKERS, show=show_attempt, calls_out=True)
+def check_attempt(by: Actor, attempt_id: UUID) -> Attempt:
+    """Have the destination's connector look now."""
+    return readback.check_now(attempt_id=attempt_id, by=by)

@@ -25,6 +25,8 @@ CONTENT_FREE = {
     "cases_revision": {"rule_document"},
     "cases_approval": {"rule_document"},
     "retention_retentionclass": {"name", "reason"},
+    "cases_freeze": {"reason", "lift_reason"},
+    "reconciliation_connection": {"sealed"},
     # Names, numbers and hashes.
     "core_event": {"data", "commitment", "hash"},
     "core_stream": {"head"},

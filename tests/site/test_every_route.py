@@ -27,14 +27,17 @@ API = {
         POST cases, POST cases/ID/resume, POST cases/ID/heartbeat, POST cases/ID/pause, POST cases/ID/checkpoints,
         POST cases/ID/outcomes, POST cases/ID/outcomes/ID/complete, POST cases/ID/subjects, POST cases/ID/tokens,
         POST cases/ID/close, POST cases/ID/records, POST cases/ID/proposals, POST proposals/ID/dispatch,
-        POST attempts/ID/report, POST attempts/ID/verify, POST attempts/ID/observe
+        POST attempts/ID/report, POST attempts/ID/verify, POST attempts/ID/observe, POST attempts/ID/check
     """,
     "reviewer": """
         POST cases/ID/amend, POST cases/ID/cancel, POST cases/ID/reopen, POST conflicts/ID/decide,
         POST proposals/ID/approve, POST proposals/ID/request-changes, POST proposals/ID/refuse,
         POST proposals/ID/revoke, POST refusals/ID/lift, POST attempts/ID/resolve
     """,
-    "admin": "GET workflows/ID, PUT workflows/ID, GET destinations/ID, PUT destinations/ID",
+    "admin": """
+        GET workflows/ID, PUT workflows/ID, GET destinations/ID, PUT destinations/ID, POST destinations/ID/test,
+        GET freezes, POST freezes, POST freezes/ID/lift
+    """,
     "source": "POST sources",
 }
 ALLOWED = {route.strip(): roles.split() for roles, routes in API.items() for route in routes.split(",")}
@@ -75,6 +78,7 @@ def things(world):
         "conflict_id": case.read()["conflicts"][0]["id"],
         "refusal_id": refusal["id"],
         "record_id": case.record(SECRET)["id"],
+        "freeze_id": world.admin.post("/freezes", reason="Maintenance.", destination="payments")["id"],
         "number": 1,
         "key": "refund",
         "name": "refunds",

@@ -1,0 +1,56 @@
+"""Stopping dispatch, for one destination or for all. Reporting and reconciling go on."""
+
+from uuid import UUID
+
+from django.db.models import QuerySet
+
+from cases.models import Attempt, Destination, Freeze
+from cases.rules.vocabulary import AttemptStatus
+from core import clock, journal
+from core.errors import Invalid, NotFound
+from core.models import Actor
+from core.rules.roles import Role
+from core.transactions import action, lock_names
+
+# Dispatch holds this shared, so once a freeze has returned, no permission that ignores it can still be committed.
+LOCK = "freezes"
+
+
+@action
+def freeze(*, reason: str, destination: str | None = None, by: Actor | None) -> Freeze:
+    if by:
+        by.require(Role.ADMIN)
+    frozen = Destination.objects.filter(name=destination).first() if destination else None
+    if destination and not frozen:
+        raise Invalid({"destination": "There is no such destination. Leave this out to freeze them all."})
+    lock_names([LOCK])
+    made = Freeze.objects.create(destination=frozen, reason=_plain(reason), by=by, at=clock.now())
+    journal.append(journal.ADMINISTRATION, "dispatch.frozen", by=by, at=made.at, about=made.pk, destination=destination)
+    return made
+
+
+@action
+def lift_freeze(*, freeze_id: UUID, reason: str, by: Actor) -> Freeze:
+    by.require(Role.ADMIN)
+    found = Freeze.objects.select_for_update().filter(pk=freeze_id).first()
+    if found is None:
+        raise NotFound("There is no such freeze.")
+    if not found.lifted_at:
+        now = clock.now()
+        found.lifted_at, found.lifted_by, found.lift_reason = now, by, _plain(reason)
+        found.save()
+        name = found.destination_id
+        journal.append(journal.ADMINISTRATION, "dispatch.unfrozen", by=by, at=now, about=found.pk, destination=name)
+    return found
+
+
+def unrecalled(frozen: Freeze) -> QuerySet[Attempt]:
+    """Permissions that were given before it, and are not yet accounted for."""
+    out = Attempt.objects.filter(status=AttemptStatus.IN_FLIGHT).exclude(brokered=True, send_marked_at=None)
+    return out.filter(revision__destination=frozen.destination_id) if frozen.destination_id else out
+
+
+def _plain(reason: str) -> str:
+    if "\x00" in reason:
+        raise Invalid({"reason": "Remove the NUL character."})
+    return reason

@@ -1,0 +1,138 @@
+"""The reconciliation job's errands: plan each unsettled attempt's next step, claim one, and run it.
+
+An executor runs one errand at a time, and only a few may be at any one destination. So a slow destination ties up
+those few, and the rest go on.
+"""
+
+from collections import Counter
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db.models import Q
+
+from cases.actions.settlement import settling
+from cases.models import Attempt, Case
+from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Kind
+from core import clock, jobs
+from core.transactions import action, lock_names
+from reconciliation.actions import readback, sending
+from reconciliation.connectors.base import CannotTell
+from reconciliation.models import Connection, Errand
+from reconciliation.queries import errands
+from reconciliation.queries.connections import connector_of
+from reconciliation.rules import pacing
+
+BATCH = 200
+AT_ONE_DESTINATION = 3
+
+
+def run_one() -> int:
+    claimed = _claim()
+    if claimed is None:
+        return 0
+    errand, connection, now = claimed
+    attempt = Attempt.objects.select_related("case", "revision__destination").get(pk=errand.pk)
+    began_at = None
+    if attempt.brokered and not attempt.send_marked_at and attempt.status == AttemptStatus.IN_FLIGHT:
+        sending.send(attempt.pk, connection)
+    elif connection and _can_look(attempt):
+        waited = now - max(filter(None, [errand.due_at, connection.resting_until, connection.retry_at]))
+        began_at = readback.read_back(attempt, connection, late_by=waited if waited > pacing.LATE else None)
+    _finish(errand, began_at)
+    return 1
+
+
+def mark_overdue() -> int:
+    """Hand what could not be settled in time to the case's owner. Looking goes on."""
+    return sum(_mark_overdue(*ids) for ids in errands.past_deadline(clock.now()).values_list("pk", "case")[:BATCH])
+
+
+@action
+def _claim() -> tuple[Errand, Connection | None, datetime] | None:
+    lock_names(["errands"])
+    now = clock.now()
+    _plan()
+    busy = Counter(Errand.objects.filter(claimed_until__gt=now).values_list("destination", flat=True))
+    ailing = set(Connection.objects.filter(outages__gt=0).values_list("pk", flat=True))
+    full = [name for name, count in busy.items() if count >= (1 if name in ailing else AT_ONE_DESTINATION)]
+    free = errands.due(now).filter(Q(claimed_until=None) | Q(claimed_until__lte=now)).exclude(destination__in=full)
+    # Healthy destinations first; then sends, which lapse if they wait.
+    ranked = free.annotate(ailing=Q(destination__connection__outages__gt=0), is_send=errands.IS_SEND)
+    waiting = list(ranked.order_by("ailing", "-is_send", "due_at")[:2])
+    if not waiting:
+        return None
+    errand = waiting[0]
+    connection = Connection.objects.filter(pk=errand.destination_id).first()
+    errand.claimed_until = now + _longest_run(connection)
+    errand.save(update_fields=["claimed_until"])
+    if len(waiting) > 1:
+        jobs.wake("reconciliation")
+    return errand, connection, now
+
+
+def _plan() -> None:
+    Errand.objects.filter(~Q(attempt__status__in=UNSETTLED)).delete()
+    planned = [
+        Errand(
+            attempt=attempt,
+            destination_id=attempt.revision.destination_id,
+            due_at=_first_due(attempt),
+            planned_for=attempt.changed_at,
+        )
+        for attempt in errands.unplanned().select_related("revision")[:BATCH]
+    ]
+    Errand.objects.bulk_create(
+        planned, update_conflicts=True, unique_fields=["attempt"], update_fields=["due_at", "planned_for"]
+    )
+
+
+def _first_due(attempt: Attempt) -> datetime | None:
+    if attempt.status == AttemptStatus.DISPUTED:
+        return None
+    if attempt.status == AttemptStatus.IN_FLIGHT and (attempt.send_marked_at or not attempt.brokered):
+        return (attempt.send_marked_at or attempt.dispatched_at) + pacing.SENDERS_GRACE
+    return attempt.changed_at
+
+
+def _can_look(attempt: Attempt) -> bool:
+    unsettled = attempt.status in UNSETTLED and attempt.status != AttemptStatus.DISPUTED
+    return unsettled and attempt.kind == Kind.WRITE and attempt.revision.destination.reads_back
+
+
+def _longest_run(connection: Connection | None) -> timedelta:
+    """When its executor is taken for dead. If it is not, the worst is a second look: a send has its own mark."""
+    try:
+        seconds = connector_of(connection).settings.timeout_seconds if connection else 0
+    except CannotTell:
+        seconds = 0
+    return timedelta(seconds=seconds + 5)
+
+
+def _finish(errand: Errand, began_at: datetime | None) -> None:
+    attempt = Attempt.objects.select_related("revision__destination").get(pk=errand.pk)
+    mine = Errand.objects.filter(pk=errand.pk, claimed_until=errand.claimed_until)
+    due_at, looks = None, errand.looks + bool(began_at)
+    if _can_look(attempt):
+        now = clock.now()
+        due_at = _first_due(attempt)
+        if began_at:
+            due_at = pacing.next_look(looks=looks, began_at=began_at, now=now, quiet_until=attempt.quiet_until())
+    # If it was planned afresh while this ran, that plan stands.
+    mine.filter(planned_for=errand.planned_for, due_at=errand.due_at).update(due_at=due_at)
+    mine.update(looks=looks, claimed_until=None)
+
+
+@action
+def _mark_overdue(attempt_id: UUID, case_id: UUID) -> bool:
+    if not Case.objects.filter(pk=case_id).select_for_update(no_key=True, skip_locked=True).values("pk"):
+        return False
+    with settling(attempt_id, None) as settlement:
+        attempt, now = settlement.attempt, settlement.turn.now
+        if attempt.status in UNSETTLED and not attempt.overdue_at:
+            # After an outage, the look that could settle it comes first.
+            if errands.due(now).filter(pk=attempt_id).exists() or errands.unplanned().filter(pk=attempt_id).exists():
+                return False
+            attempt.overdue_at = now
+            attempt.save(update_fields=["overdue_at"])
+            settlement.note("attempt.overdue", looks=attempt.verifications.count())
+    return True

@@ -1,0 +1,3 @@
+from reconciliation.models.connections import Connection, Errand
+
+__all__ = ["Connection", "Errand"]

@@ -1,0 +1,48 @@
+"""What is due. Each unsettled attempt at a destination with a connector is an errand."""
+
+from datetime import datetime
+
+from django.db.models import F, Q, QuerySet
+
+from cases.models import Attempt, Case
+from cases.rules.vocabulary import UNSETTLED, CaseStatus, Kind
+from reconciliation.models import Connection, Errand
+
+IS_SEND = Q(attempt__brokered=True, attempt__send_marked_at__isnull=True)
+
+
+def unplanned() -> QuerySet[Attempt]:
+    """Attempts that are new, or have news, since their errands were planned."""
+    to_look_for = Q(kind=Kind.WRITE, revision__destination__reads_back=True)
+    return Attempt.objects.filter(
+        to_look_for | Q(brokered=True),
+        Q(errand=None) | ~Q(errand__planned_for=F("changed_at")),
+        status__in=UNSETTLED,
+        imported=False,
+    )
+
+
+def due(now: datetime) -> QuerySet[Errand]:
+    """It includes those that an executor has claimed, and leaves out those whose destination must be left alone."""
+    connection = "destination__connection"
+    return Errand.objects.filter(
+        Q(**{f"{connection}__retry_at": None}) | Q(**{f"{connection}__retry_at__lte": now}),
+        Q(**{f"{connection}__resting_until": None}) | Q(**{f"{connection}__resting_until__lte": now}) | IS_SEND,
+        due_at__lte=now,
+        attempt__status__in=UNSETTLED,
+    )
+
+
+def backlog(now: datetime) -> int:
+    return unplanned().count() + due(now).count()
+
+
+def past_deadline(now: datetime) -> QuerySet[Attempt]:
+    """Unsettled attempts that nobody has yet been told are overdue."""
+    return Attempt.objects.filter(status__in=UNSETTLED, settle_by__lte=now, overdue_at=None)
+
+
+def sources_due(now: datetime) -> QuerySet[Case]:
+    if not Connection.objects.exclude(source_prefix="").exists():
+        return Case.objects.none()
+    return Case.objects.filter(status=CaseStatus.OPEN, sources_due_at__lte=now)

@@ -1,0 +1,67 @@
+"""Keeping credentials out of what is shown and stored."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import SecretStr
+
+from core.errors import Invalid
+from core.rules import addresses, jsontext
+
+# What pydantic writes for a SecretStr. Sent back, it means "as it was".
+MASK = "**********"
+SHORTEST_SECRET = 8
+
+
+def unmask(given: Any, before: Any, *, field: str) -> Any:
+    """`given`, with each mask replaced by the secret that it stands for."""
+    # Otherwise anyone who can edit the settings could read a secret, by having it sent to a host of theirs.
+    kept = before if _origins(given) <= _origins(before) else None
+    return _unmask(given, kept, field)
+
+
+def secrets_in(value: Any) -> Iterator[str]:
+    """The secrets in dumped settings."""
+    if isinstance(value, SecretStr):
+        # Also the token alone, of a header such as "Bearer TOKEN".
+        yield from (value.get_secret_value(), value.get_secret_value().rpartition(" ")[2])
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from secrets_in(item)
+
+
+def scrub(value: Any, secrets: list[str]) -> Any:
+    """A destination's answer, without any credential that it echoed."""
+    if isinstance(value, dict):
+        return {key: scrub(item, secrets) for key, item in value.items()}
+    if isinstance(value, list):
+        return [scrub(item, secrets) for item in value]
+    if isinstance(value, str):
+        for secret in secrets:
+            value = value.replace(secret, MASK) if len(secret) >= SHORTEST_SECRET else value
+    return value
+
+
+def _unmask(given: Any, before: Any, path: str) -> Any:
+    if isinstance(given, dict):
+        earlier = before if isinstance(before, dict) else {}
+        return {key: _unmask(item, earlier.get(key), f"{path}.{key}") for key, item in given.items()}
+    if isinstance(given, list):
+        items = dict(enumerate(before)) if isinstance(before, list) else {}
+        return [_unmask(item, items.get(index), f"{path}.{index}") for index, item in enumerate(given)]
+    if given != MASK:
+        return given
+    if not isinstance(before, str):
+        raise Invalid({path: "Enter this credential again. One is kept only while the hosts stay the same."})
+    return before
+
+
+def _origins(settings: Any) -> set[object]:
+    found: set[object] = set()
+    for path, leaf in jsontext.leaves(settings):
+        if isinstance(leaf, str) and path.endswith("url"):
+            try:
+                found.add(addresses.origin(leaf))
+            except ValueError:
+                found.add(leaf)
+    return found
