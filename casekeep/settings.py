@@ -130,6 +130,8 @@ SPECTACULAR_SETTINGS = {
 # A team adds its own with CASEKEEP_CONNECTORS=type=module.Class,...
 CONNECTORS = {
     "http": "reconciliation.connectors.http.HttpConnector",
+    "stripe": "reconciliation.connectors.stripe.StripeConnector",
+    "caldav": "reconciliation.connectors.caldav.CalDavConnector",
     **env.dict("CASEKEEP_CONNECTORS", default={}),
 }
 

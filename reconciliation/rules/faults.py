@@ -17,6 +17,10 @@ class Fault(StrEnum):
     UNEXPECTED_STATUS = "unexpected_status"
     UNREADABLE = "unreadable"
     UNPROVEN = "unproven"
+    UNSUITED = "unsuited"
+    WRONG_MODE = "wrong_mode"
+    NO_PAYMENT = "no_payment"
+    NO_CALENDAR = "no_calendar"
     SETTINGS = "settings"
     BROKEN = "broken"
 
@@ -47,9 +51,20 @@ _EXPLANATIONS = {
         "The readback answers “not found”, and has never found an effect with these settings, so its URL may be "
         "mistyped. Check the URL. Absence counts once it has found one."
     ),
+    Fault.UNSUITED: "The effect lacks the action or the fields that this connector looks it up by. Look by hand.",
+    Fault.WRONG_MODE: (
+        "A live key serves only production, and a test key only other environments. Enter the other key, or give "
+        "each environment a destination of its own."
+    ),
+    Fault.NO_PAYMENT: "The destination does not know the payment. Check its ID, and the key's account and mode.",
+    Fault.NO_CALENDAR: "There is no calendar at this URL. Create it, or correct the URL.",
     Fault.SETTINGS: "The settings cannot be read, as their class or the secret key changed. Enter them again.",
     Fault.BROKEN: "The connector raised an error. The worker's log has where.",
 }
+
+
+class Unsuited(Exception):
+    """A connector cannot send this effect as it was approved. The message says what to propose instead."""
 
 
 def for_status(status: int) -> Fault:
