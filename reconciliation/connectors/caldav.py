@@ -3,6 +3,7 @@
 import time
 from base64 import b64encode
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import Annotated, Self
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, ParseError
@@ -13,7 +14,7 @@ from pydantic import Field, SecretStr, model_validator
 
 from cases.rules.effects import Effect
 from cases.rules.vocabulary import Result, Sighting
-from core import clock, outbound
+from core import outbound
 from core.outbound import Answer
 from core.rules.names import normalise
 from core.rules.types import Name
@@ -64,7 +65,7 @@ class CalDavConnector(Connector[CalDavSettings]):
     def send(self, order: Order) -> Sent:
         uid = order.idempotency_key
         try:
-            entry = entries.write(self._component(order.effect), order.effect, uid=uid, now=clock.now())
+            entry = entries.write(self._component(order.effect), order.effect, uid=uid, now=datetime.now(UTC))
         except Unsuited as unsuited:
             return Sent(Result.NOT_SENT, error=str(unsuited))
         headers = {"Content-Type": "text/calendar; charset=utf-8", "If-None-Match": "*"}
