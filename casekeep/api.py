@@ -6,7 +6,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from cases.api import attempts, cases, proposals, work, workflows
 from core.api import routes
-from reconciliation.api import destinations, freezes, resolution
+from reconciliation.api import callbacks, destinations, freezes, resolution
 from retention.api import records
 
 GROUPS = [
@@ -29,6 +29,7 @@ reference = SpectacularSwaggerSplitView.as_view(
 urlpatterns = [
     path("docs", reference, name="api-docs"),
     path("schema", schema, name="api-schema"),
+    path("callbacks/<str:name>", callbacks.CallbackView.as_view(), name="callback"),
     *routes.urlpatterns(*GROUPS),
     re_path("", routes.no_such_route),
 ]

@@ -14,6 +14,7 @@ from core.rules.roles import Role
 from core.rules.types import Flag, Request
 from core.transactions import action
 from reconciliation.actions import calls
+from reconciliation.actions.receivers import CallbackSettings, set_receiver
 from reconciliation.connectors import registry
 from reconciliation.connectors.base import CannotTell
 from reconciliation.models import Connection, Errand
@@ -37,6 +38,8 @@ class DestinationSettings(Request):
     """The bases on which a verification counts, in place of the defaults. `person` always does."""
     connector: dict[str, Any] | None = None
     """Its `type` and that type's settings. Null removes it. A masked credential that is sent back keeps its value."""
+    callbacks: CallbackSettings | None = None
+    """How the messages that it posts to `callbacks/NAME` are signed. With null, none is taken."""
     brokered: Flag = False
     """Casekeep sends through the connector, and workers never do."""
     synthetic: Flag = False
@@ -47,11 +50,14 @@ class DestinationSettings(Request):
 def set_destination(*, name: str, settings: DestinationSettings, by: Actor | None) -> Destination:
     if by:
         by.require(Role.ADMIN)
-    changes = settings.model_dump(mode="json", exclude_unset=True, exclude={"connector"})
+    changes = settings.model_dump(mode="json", exclude_unset=True, exclude={"connector", "callbacks"})
     destination, _ = Destination.objects.update_or_create(name=name, defaults=changes)
     if "connector" in settings.model_fields_set:
         _connect(destination, settings.connector)
         changes["connector"] = settings.connector["type"] if settings.connector else "none"
+    if "callbacks" in settings.model_fields_set:
+        set_receiver(destination, settings.callbacks)
+        changes["callbacks"] = settings.callbacks.scheme if settings.callbacks else "none"
     if destination.brokered and not _can_send(destination):
         raise Invalid({"brokered": "Brokering needs a connector that can send. Set one up, or turn this off."})
     now = clock.now()

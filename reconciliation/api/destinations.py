@@ -2,15 +2,25 @@ from typing import Any
 
 from cases.models import Destination
 from cases.rules.vocabulary import Basis
+from core import clock
 from core.api.routes import Routes
 from core.errors import NotFound
 from core.models import Actor
 from core.rules.roles import ADMINS
 from core.rules.types import Reply, checked_key
 from reconciliation.actions import destinations
+from reconciliation.queries.callbacks import parked, receiver_of, secrets_of
 from reconciliation.queries.connections import Health, connection_of, health_of, shown_settings
+from reconciliation.rules.masking import MASK
+from reconciliation.rules.signatures import Scheme
 
 routes = Routes("Destinations")
+
+
+class CallbacksView(Reply):
+    scheme: Scheme
+    secrets: list[str]
+    """Masked."""
 
 
 class DestinationView(Reply):
@@ -25,12 +35,18 @@ class DestinationView(Reply):
     connector: dict[str, Any] | None = None
     """With every credential masked."""
     health: Health | None = None
+    callbacks: CallbacksView | None = None
+    parked_callbacks: int = 0
+    """How many callbacks match no attempt yet."""
 
 
 def show_destination(destination: Destination, by: Actor) -> DestinationView:
     view = DestinationView.model_validate(destination, from_attributes=True)
     if connection := connection_of(destination):
         view.connector, view.health = shown_settings(connection), health_of(connection)
+    if receiver := receiver_of(destination):
+        view.callbacks = CallbacksView(scheme=Scheme(receiver.scheme), secrets=[MASK for _ in secrets_of(receiver)])
+    view.parked_callbacks = parked(clock.now()).filter(destination=destination).count()
     return view
 
 

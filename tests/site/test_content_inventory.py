@@ -27,6 +27,7 @@ CONTENT_FREE = {
     "retention_retentionclass": {"name", "reason"},
     "cases_freeze": {"reason", "lift_reason"},
     "reconciliation_connection": {"sealed"},
+    "reconciliation_receiver": {"sealed"},
     # Names, numbers and hashes.
     "core_event": {"data", "commitment", "hash"},
     "core_stream": {"head"},
