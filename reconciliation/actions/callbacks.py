@@ -11,7 +11,7 @@ from cases.actions.evidence import record_look
 from cases.actions.settlement import settling
 from cases.queries.cases import CORRELATION
 from cases.rules.attempts import Look
-from cases.rules.vocabulary import Basis, Sighting
+from cases.rules.vocabulary import PRODUCTION, Basis, Sighting
 from core import clock, keys
 from core.errors import Problem, Unavailable
 from core.rules import jsontext
@@ -62,7 +62,7 @@ def receive(*, destination: str, body: bytes, headers: Mapping[str, str]) -> Fat
     if notice is None:
         return Fate.IGNORED
     said = masking.scrub({"evidence": notice.seen.evidence, "observed": notice.seen.observed}, secrets)
-    return _take(destination, notice, said)
+    return _take(destination, notice, said | {"test_mode": notice.test_mode})
 
 
 def match_parked() -> int:
@@ -120,7 +120,8 @@ def _match(message: str) -> bool:
 
 def _record(callback: Callback, attempt_id: UUID, said: dict[str, Any]) -> None:
     with settling(attempt_id, None) as settlement:
-        basis = Basis.SYNTHETIC if settlement.attempt.revision.destination.synthetic else Basis.CALLBACK
+        play_money = said.get("test_mode") and settlement.turn.case.environment == PRODUCTION
+        basis = Basis.SYNTHETIC if play_money or settlement.attempt.revision.destination.synthetic else Basis.CALLBACK
         look = Look(basis=basis, sighting=Sighting(callback.sighting), began_at=callback.occurred_at)
         record_look(settlement, look, evidence=said["evidence"], observed=said["observed"])
     callback.record, callback.key, callback.dispatched_by, callback.correlation = None, None, None, ""

@@ -16,6 +16,7 @@ from core.pages import PageRequest
 from core.rules.types import validate
 from core.templatetags import ui
 from reconciliation.actions.destinations import DestinationSettings, set_destination
+from reconciliation.admin.callbacks import EditCallbacks
 
 BASES = {
     Basis.CONNECTOR: "Casekeep's own readback from the destination.",
@@ -116,7 +117,7 @@ class DestinationAdmin(RoleAdmin[Destination]):
     search_help_text = "Search by name"
 
     creators = [AddDestination]
-    operations = [EditDestination]
+    operations = [EditDestination, EditCallbacks]
 
     def detail_context(self, request: PageRequest, row: Destination) -> dict[str, Any]:
         events = Event.objects.filter(stream=ADMINISTRATION, data__destination=row.name)

@@ -2,15 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from cases.rules.vocabulary import Sighting
 from core.rules.types import Time, validate
-from reconciliation.connectors.base import Seen
+from reconciliation.connectors import stripe
+from reconciliation.connectors.base import CannotTell, Seen
 from reconciliation.rules.signatures import Scheme
+from reconciliation.rules.templates import pick
 
 Identifier = Annotated[str, Field(max_length=2000)]
 
@@ -25,6 +27,7 @@ class Notice:
     idempotency_key: str | None
     correlation_id: str | None
     seen: Seen
+    test_mode: bool = False
 
 
 class CallbackData(BaseModel):
@@ -53,9 +56,19 @@ class StandardCallback(BaseModel):
     data: CallbackData
 
 
+class _StripeEvent(BaseModel):
+    id: Identifier
+    type: Identifier
+    created: Annotated[int, Field(ge=0, lt=2**37)]
+    livemode: bool = False
+
+
 def read(scheme: Scheme, event: Any, headers: Mapping[str, str]) -> Notice | None:
     """None if the event is about something other than an effect."""
-    data = event.get("data") if isinstance(event, dict) else None
+    data = pick(event, "data")
+    if scheme == Scheme.STRIPE:
+        about = pick(data, "object")
+        return _from_stripe(validate(_StripeEvent, event), about) if pick(about, "object") == "refund" else None
     if not isinstance(data, dict):
         return None
     if "status" not in data or not (data.get("idempotency_key") or data.get("correlation_id")):
@@ -73,4 +86,20 @@ def _from_standard(event: StandardCallback, message_id: str) -> Notice:
         idempotency_key=data.idempotency_key,
         correlation_id=data.correlation_id,
         seen=Seen(_SIGHTINGS[data.status], observed or None, evidence),
+    )
+
+
+def _from_stripe(event: _StripeEvent, refund: dict[str, Any]) -> Notice | None:
+    try:
+        seen = stripe.seen_refund(refund)
+    except CannotTell:
+        # Such as a status that Stripe has added since. An error would only have it sent again for days.
+        return None
+    return Notice(
+        message_id=event.id,
+        occurred_at=datetime.fromtimestamp(event.created, UTC),
+        idempotency_key=stripe.key_of(refund),
+        correlation_id=refund["id"] if isinstance(refund.get("id"), str) else None,
+        seen=Seen(seen.sighting, seen.observed, {"type": event.type, "refund": seen.evidence}),
+        test_mode=not event.livemode,
     )
