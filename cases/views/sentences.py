@@ -44,6 +44,7 @@ SENTENCES = {
     "attempt.lapsed": "No report on “{outcome}” came in time, so it is {status}.",
     "attempt.verified": "{who} looked for “{outcome}” and {sighting}. {effect}",
     "attempt.resolved": "{who} resolved “{outcome}” as {status}.",
+    "attempt.duplicate_flag_dismissed": "{who} looked into “{outcome}”, and dismissed its flag as a duplicate.",
     "attempt.observed": "{who} noted what came of “{outcome}”.",
 }
 # In an imported case, these were done by an agent that Casekeep never met.
