@@ -11,6 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 
 import httpx
 
+CHECKOUT = Path(__file__).resolve().parents[2]
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, reference TEXT, idempotency_key TEXT, effect TEXT);
 CREATE TABLE IF NOT EXISTS rejections (reference TEXT PRIMARY KEY, message TEXT);
@@ -56,6 +57,9 @@ class Request(BaseHTTPRequestHandler):
         with closing(sqlite3.connect(self.server.file, timeout=60)) as book, book:
             book.row_factory = sqlite3.Row
             status, reply = route(book, self) if route else (404, {"error": "No such route."})
+        self.reply(status, reply)
+
+    def reply(self, status, reply):
         body = json.dumps(reply).encode()
         self.send_response(status)
         self.send_header("Content-Type", "application/json")
@@ -72,8 +76,8 @@ class Request(BaseHTTPRequestHandler):
 class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
-    def __init__(self, file):
-        super().__init__(("127.0.0.1", 0), Request)
+    def __init__(self, file, handler=Request):
+        super().__init__(("127.0.0.1", 0), handler)
         self.file = file
         with closing(sqlite3.connect(file)) as book:
             book.executescript(SCHEMA)
@@ -83,25 +87,31 @@ class Server(ThreadingHTTPServer):
         if not isinstance(sys.exception(), ConnectionError):
             super().handle_error(request, client_address)
 
+    def run(self):
+        with self:
+            print(self.server_port, flush=True)
+            self.serve_forever()
+
 
 class Ledger:
     """A test's view of the running destination."""
 
     def __init__(self, url, client):
-        self.url, self._client = url, client
+        self.url, self.client = url, client
 
     def reject(self, messages):
         """Answer 422 to effects with these references, each with its message."""
-        self._client.post("/rejections", json=messages).raise_for_status()
+        self.client.post("/rejections", json=messages).raise_for_status()
 
     def entries(self, **query):
-        return self._client.get("/effects", params=query).raise_for_status().json()
+        return self.client.get("/effects", params=query).raise_for_status().json()
 
 
 @contextmanager
-def running_ledger(file):
+def running_ledger(file, module=__name__):
     """Another one started on the same file has the same entries."""
-    with subprocess.Popen([sys.executable, "-P", __file__, file], stdout=subprocess.PIPE, text=True) as process:
+    command = [sys.executable, "-m", module, file]
+    with subprocess.Popen(command, cwd=CHECKOUT, stdout=subprocess.PIPE, text=True) as process:
         try:
             url = f"http://127.0.0.1:{int(process.stdout.readline())}"
             with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
@@ -111,6 +121,4 @@ def running_ledger(file):
 
 
 if __name__ == "__main__":
-    with Server(Path(sys.argv[1])) as server:
-        print(server.server_port, flush=True)
-        server.serve_forever()
+    Server(Path(sys.argv[1])).run()
