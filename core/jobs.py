@@ -18,8 +18,10 @@ from core.models import Heartbeat
 
 TASK = "casekeep.run_job"
 TURN_SECONDS = 10
+BROKER_REST_SECONDS = 5
 
 logger = logging.getLogger(__name__)
+_broker_rests_until = 0.0
 
 
 @dataclass(frozen=True)
@@ -76,14 +78,19 @@ def registered() -> dict[str, Job]:
 
 def wake(job: str) -> None:
     """Ask for a run as soon as this transaction commits. If the broker is down, beat's next tick does it."""
+    transaction.on_commit(lambda: _send_wake_up(job))
 
-    def send() -> None:
-        try:
-            current_app.send_task(TASK, args=[job], retry=False)
-        except Exception as error:
-            logger.warning("Could not wake the %s job: %s", job, type(error).__name__)
 
-    transaction.on_commit(send)
+def _send_wake_up(job: str) -> None:
+    global _broker_rests_until
+    if time.monotonic() < _broker_rests_until:
+        return
+    try:
+        current_app.send_task(TASK, args=[job], retry=False)
+    except Exception as error:
+        # Otherwise every request would wait out a silent broker's time-out.
+        _broker_rests_until = time.monotonic() + BROKER_REST_SECONDS
+        logger.warning("Could not wake the %s job: %s", job, type(error).__name__)
 
 
 @shared_task(name=TASK)

@@ -79,7 +79,7 @@ def call(
             if method != "GET" or not 300 <= answer.status < 400 or "Location" not in answer.headers:
                 break
             following = target.join(answer.headers["Location"])
-            if addresses.origin(str(following)) != addresses.origin(str(target)):
+            if (following.scheme, following.netloc) != (target.scheme, target.netloc):
                 break
             target = following
     except httpx.InvalidURL:

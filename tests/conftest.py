@@ -5,5 +5,6 @@ pytest_plugins = [
     "tests.support.browser",
     "tests.support.pages",
     "tests.support.reviewing",
+    "tests.support.stubs",
     "tests.support.world",
 ]

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from datetime import timedelta
 from typing import Any, TypeVar
 
-from django.db.models import Case, F, Value, When
+from django.db.models import Case, F, TextField, Value, When
 
 from cases.rules.vocabulary import Sighting
 from core import clock
@@ -59,6 +59,11 @@ def note_call(
 ) -> None:
     now = clock.now()
     changes: dict[str, Any] = {"fault": fault or "", "fault_status": status, "called_at": now}
+    if fault is None:
+        # That a send or a source's read went well says nothing for a readback that has never found anything.
+        changes["fault"] = Case(
+            When(fault=Fault.UNPROVEN, then=F("fault")), default=Value(""), output_field=TextField()
+        )
     if fault and fault.is_outage:
         changes |= {"outages": F("outages") + 1, "resting_until": now + pacing.rest_after(connection.outages + 1)}
     else:
@@ -83,7 +88,7 @@ def _guarded(connection: Connection, question: Callable[[Connector[Any]], T]) ->
 
 
 def _prove(connection: Connection) -> None:
-    if _as_it_was(connection).update(proven=True):
+    if _as_it_was(connection).update(proven=True, fault=""):
         connection.proven = True
         # Looks that it could not be trusted for are worth making again.
         Errand.objects.filter(destination=connection.pk, due_at__isnull=False, looks__gt=0).update(due_at=clock.now())

@@ -54,18 +54,22 @@ def _claim() -> tuple[Errand, Connection | None, datetime] | None:
     _plan()
     busy = Counter(Errand.objects.filter(claimed_until__gt=now).values_list("destination", flat=True))
     ailing = set(Connection.objects.filter(outages__gt=0).values_list("pk", flat=True))
-    full = [name for name, count in busy.items() if count >= (1 if name in ailing else AT_ONE_DESTINATION)]
+
+    def is_full(name: str) -> bool:
+        return busy[name] >= (1 if name in ailing else AT_ONE_DESTINATION)
+
+    full = list(filter(is_full, busy))
     free = errands.due(now).filter(Q(claimed_until=None) | Q(claimed_until__lte=now)).exclude(destination__in=full)
     # Healthy destinations first; then sends, which lapse if they wait.
     ranked = free.annotate(ailing=Q(destination__connection__outages__gt=0), is_send=errands.IS_SEND)
-    waiting = list(ranked.order_by("ailing", "-is_send", "due_at")[:2])
-    if not waiting:
+    errand = ranked.order_by("ailing", "-is_send", "due_at").first()
+    if errand is None:
         return None
-    errand = waiting[0]
     connection = Connection.objects.filter(pk=errand.destination_id).first()
     errand.claimed_until = now + _longest_run(connection)
     errand.save(update_fields=["claimed_until"])
-    if len(waiting) > 1:
+    busy[errand.destination_id] += 1
+    if free.exclude(destination__in=list(filter(is_full, busy))).exists():
         jobs.wake("reconciliation")
     return errand, connection, now
 
@@ -91,7 +95,8 @@ def _first_due(attempt: Attempt) -> datetime | None:
         return None
     if attempt.status == AttemptStatus.IN_FLIGHT and (attempt.send_marked_at or not attempt.brokered):
         return (attempt.send_marked_at or attempt.dispatched_at) + pacing.SENDERS_GRACE
-    return attempt.changed_at
+    # A lapse is written down when a job next runs, and the look has been due since the lapse itself.
+    return (attempt.status == AttemptStatus.UNKNOWN and attempt.unknown_since) or attempt.changed_at
 
 
 def _can_look(attempt: Attempt) -> bool:

@@ -5,13 +5,14 @@ import time
 from dataclasses import dataclass
 from uuid import UUID
 
+from cases.actions import freezes
 from cases.actions.evidence import record_report
 from cases.actions.settlement import Settlement, settling
 from cases.models import Attempt
 from cases.queries.freezes import freezes_in_force
 from cases.rules.vocabulary import AttemptStatus, CaseStatus, Result
 from core.outbound import NoReply
-from core.transactions import action
+from core.transactions import action, lock_names
 from reconciliation.actions import calls
 from reconciliation.connectors.base import CannotTell, Order, Sent, sent_despite
 from reconciliation.models import Connection
@@ -47,6 +48,8 @@ def _mark(attempt_id: UUID, connection: Connection | None) -> _Clearance | None:
         attempt, now = settlement.attempt, settlement.turn.now
         if attempt.status != AttemptStatus.IN_FLIGHT or attempt.send_marked_at:
             return None
+        # A freeze either stops this send, or waits for its mark and lists it as not recalled.
+        lock_names([freezes.LOCK], shared=True)
         if reason := _reason_to_hold_back(settlement, connection):
             record_report(settlement, Result.NOT_SENT, {"error": reason})
             return None

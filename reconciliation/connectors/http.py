@@ -1,5 +1,6 @@
 """The generic connector, for any JSON API."""
 
+import re
 import time
 from collections.abc import Iterator
 from decimal import Decimal, InvalidOperation
@@ -18,6 +19,7 @@ from reconciliation.rules.faults import Fault
 from reconciliation.rules.templates import fill_header, fill_json, fill_url, pick
 
 FIELDS = ("action", "subject", "amount", "currency", "arguments")
+SIGN_OF_MORE = re.compile("next|more|continuation", re.IGNORECASE)
 
 
 class HttpConnector(Connector[HttpSettings]):
@@ -61,7 +63,7 @@ class HttpConnector(Connector[HttpSettings]):
         if answer.status != 200 or not isinstance(record, dict) or not record:
             raise CannotTell.because_of(answer)
         # A list in a wrapper, or somebody else's record, is not this effect.
-        if _is_empty_listing(record) or record.get("idempotency_key") not in (None, order.idempotency_key):
+        if _is_listing(readback, record) or record.get("idempotency_key") not in (None, order.idempotency_key):
             raise CannotTell.because_of(answer)
         return _seen(readback, record, order)
 
@@ -87,16 +89,20 @@ class HttpConnector(Connector[HttpSettings]):
             mine = [item for item in items if pick(item, search.key_field) == order.idempotency_key]
             # A record that shifts from one page to the next is still one record; two on one page are two.
             matches += [item for item in mine if item not in matches]
-        if len(matches) > 1:
+        sightings = [_seen(readback, match, order) for match in matches]
+        # A retry has the key of the attempt that was declined before it, and the two are one effect.
+        standing = [seen for seen in sightings if seen.sighting != Sighting.DECLINED]
+        if len(standing) > 1:
             return Seen(Sighting.SEVERAL, evidence=matches)
-        if matches:
-            return _seen(readback, matches[0], order)
+        if sightings:
+            return (standing or sightings)[0]
         return Seen(Sighting.ABSENT, evidence={"pages": pages})
 
     def _pages(self, readback: Readback, search: Search, order: Order) -> Iterator[list[Any]]:
         first = httpx.URL(fill_url(readback.url, _values(order)))
         url: httpx.URL | None = first.copy_set_param(search.page_parameter, 1) if search.page_parameter else first
         deadline, visited = time.monotonic() + self.settings.timeout_seconds, set()
+        previous = None
         while url is not None:
             if url in visited:
                 raise CannotTell(Fault.UNREADABLE)
@@ -110,6 +116,10 @@ class HttpConnector(Connector[HttpSettings]):
             items = page if isinstance(page, list) else pick(page, search.items)
             if answer.status != 200 or not isinstance(items, list):
                 raise CannotTell.because_of(answer)
+            # The destination ignores what was meant to turn the page.
+            if items and items == previous:
+                raise CannotTell(Fault.UNREADABLE)
+            previous = items
             yield items
             if search.page_parameter:
                 url = url.copy_set_param(search.page_parameter, len(visited) + 1) if items else None
@@ -148,14 +158,29 @@ def _following(url: httpx.URL, search: Search, page: Any, answer: Answer) -> htt
     given = pick(page, search.next_field) if isinstance(page, dict) else None
     if given in (None, ""):
         # There is more, and these settings do not say how to reach it: stopping here would look like absence.
-        if isinstance(page, dict) and any(page.get(sign) for sign in ("has_more", "next", "next_cursor", "next_page")):
+        if _hints_at_more(page):
             raise CannotTell(Fault.UNREADABLE)
         return None
     return url.copy_set_param(search.cursor_parameter, str(given)) if search.cursor_parameter else url.join(str(given))
 
 
-def _is_empty_listing(record: dict[str, Any]) -> bool:
-    return record.keys().isdisjoint({"id", *FIELDS}) and [] in record.values()
+def _hints_at_more(page: Any) -> bool:
+    return isinstance(page, dict) and any(
+        (value and SIGN_OF_MORE.search(name)) or _hints_at_more(value) for name, value in page.items()
+    )
+
+
+def _is_listing(readback: Readback, record: dict[str, Any]) -> bool:
+    """A mistyped filter is usually ignored, and then the answer lists other effects."""
+    if any(pick(record, path) is not None for path in ("id", "idempotency_key", *FIELDS, *readback.fields.values())):
+        return False
+    return _holds_records(record)
+
+
+def _holds_records(value: Any) -> bool:
+    if isinstance(value, dict):
+        return any(map(_holds_records, value.values()))
+    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
 
 
 def _seen(readback: Readback, record: dict[str, Any], order: Order) -> Seen:

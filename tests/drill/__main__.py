@@ -15,7 +15,7 @@ def main():
     parser = argparse.ArgumentParser(prog="scripts/drill", description=__doc__)
     parser.add_argument("--effects", type=int, default=1000, help="default: 1000")
     parser.add_argument("--seed", type=int, default=1, help="chooses each effect's faults; default: 1")
-    parser.add_argument("--settle-seconds", type=int, default=30, help="raise it on a busy machine; default: 30")
+    parser.add_argument("--settle-seconds", type=int, default=20, help="raise it on a busy machine; default: 20")
     plan = Plan(**vars(parser.parse_args()))
     if plan.effects < 1 or plan.settle_seconds < 2:
         parser.error("Give at least 1 effect, and at least 2 seconds to settle.")

@@ -18,7 +18,8 @@ from tests.drill.destination import FATES, STALLED
 from tests.drill.judge import Claim, judge
 from tests.journeys.replay import ok
 
-PER_CASE, AGENT_THREADS, EFFECTS_PER_KILL = 4, 2, 200
+PER_CASE, AGENT_THREADS, EFFECTS_PER_KILL, LONGEST_QUEUE = 4, 2, 200, 16
+QUEUED = "SELECT count(*) FROM cases_attempt WHERE status = 'in_flight' AND send_marked_at IS NULL AND send_by > now()"
 CLAIMS = """
 SELECT revision_id::text, status, basis, extract(epoch FROM dispatched_at)::float, extract(epoch FROM settled_at)::float
 FROM cases_attempt
@@ -115,7 +116,13 @@ class Drill:
                     give_up_at = time.monotonic() + patience
                 cases = left
 
+    def _let_the_worker_catch_up(self):
+        """Otherwise most permissions would run out in its queue, and never meet their fault."""
+        while self.instance.sql(QUEUED)[0][0] > LONGEST_QUEUE:
+            time.sleep(0.5)
+
     def _begin(self, subjects):
+        self._let_the_worker_catch_up()
         outcomes = [{"key": subject, "description": "Refund it."} for subject in subjects]
         case = ok(self.agent.post("/cases", json={"workflow": "drill", "objective": "Refund.", "outcomes": outcomes}))
         path = f"/cases/{case['id']}"
@@ -128,6 +135,7 @@ class Drill:
 
     def _advance(self, path):
         """Dispatch again whatever Casekeep offers, and say whether the case is finished."""
+        self._let_the_worker_catch_up()
         resumed = ok(self.agent.post(f"{path}/resume", json={"takeover": True}))
         outcomes = resumed["case"]["outcomes"]
         for outcome in outcomes:
