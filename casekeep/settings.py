@@ -151,6 +151,12 @@ LOGGING = {
     "formatters": {"content_free": {"()": "casekeep.logs.ContentFreeFormatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "content_free"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    # The access log already has every 4xx.
-    "loggers": {"django": {"handlers": []}, "django.request": {"level": "ERROR"}},
+    "loggers": {
+        "django": {"handlers": []},
+        # The access log already has every 4xx.
+        "django.request": {"level": "ERROR"},
+        # Below this they log URLs and headers, which hold content, and Celery's --loglevel lowers the root's level.
+        "httpx": {"level": "WARNING"},
+        "httpcore": {"level": "WARNING"},
+    },
 }
