@@ -4,7 +4,7 @@ import re
 from datetime import UTC, date, datetime
 from typing import Any
 
-from icalendar import Calendar, Journal, Todo
+from icalendar import Calendar, Journal, Todo, vText
 
 from cases.rules.effects import Effect
 from reconciliation.rules.faults import Unsuited
@@ -14,6 +14,12 @@ _ARGUMENTS = {NOTE: ("summary", "description"), REMINDER: ("summary", "descripti
 # A standard text property, which servers keep and escape as they do the summary.
 _SUBJECT = "related-to"
 _UNWRITABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f\ufffe\uffff]")
+
+
+class _Text(vText):
+    def to_ical(self) -> bytes:
+        # The library writes a backslash before a capital N as a line break, which would spoil C:\Notes.
+        return b"N".join(vText(part).to_ical() for part in self.split("N"))
 
 
 def write(component: str, effect: Effect, *, uid: str, now: datetime) -> bytes:
@@ -29,15 +35,16 @@ def write(component: str, effect: Effect, *, uid: str, now: datetime) -> bytes:
     if component == NOTE:
         # Calendar programs show a note on its day.
         entry.add("dtstart", now.astimezone(UTC))
-    entry.add(_SUBJECT, effect.subject)
+    entry.add(_SUBJECT, _Text(effect.subject))
     for name, given in arguments.items():
         if given not in (None, ""):
-            entry.add(name, _value(name, given))
+            value = _value(name, given)
+            entry.add(name, _Text(value) if isinstance(value, str) else value)
     calendar = Calendar()
     calendar.add("prodid", "-//Casekeep//EN")
     calendar.add("version", "2.0")
     calendar.add_component(entry)
-    return calendar.to_ical()
+    return bytes(calendar.to_ical())
 
 
 def read(text: str, component: str, effect: Effect, *, uid: str) -> dict[str, Any] | None:
