@@ -25,4 +25,6 @@ def schedule_jobs(sender: Any, **_: Any) -> None:
     for job in jobs.registered().values():
         # A tick that waited out its interval has been replaced by a newer one.
         options = {"expires": job.every.total_seconds()}
-        sender.scheduler.add(name=job.name, task=jobs.TASK, args=[job.name], schedule=job.every, options=options)
+        # Due at once, so that pages do not call a job late for a whole interval after a start.
+        timing = {"schedule": job.every, "last_run_at": app.now() - job.every}
+        sender.scheduler.add(name=job.name, task=jobs.TASK, args=[job.name], options=options, **timing)

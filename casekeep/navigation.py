@@ -40,6 +40,7 @@ ITEMS = [
     Item("Administration", "Case register", "admin:cases_case_changelist", "folder", (Role.ADMIN,)),
     Item("Administration", "Attempts", "admin:cases_attempt_changelist", "paper-airplane", (Role.ADMIN,)),
     Item("Administration", "Journal", "admin:core_event_changelist", "book-open", (Role.ADMIN,)),
+    Item("Reference", "Status", "status", "signal", STAFF),
     Item("Reference", "API", "api-docs", "code-bracket", STAFF),
 ]
 

@@ -88,6 +88,7 @@ TEMPLATES = [
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
                 "casekeep.navigation.context",
+                "casekeep.status.alerts.context",
                 "casekeep.demo.marker.context",
             ]
         },
@@ -134,6 +135,9 @@ CONNECTORS = {
     "caldav": "reconciliation.connectors.caldav.CalDavConnector",
     **env.dict("CASEKEEP_CONNECTORS", default={}),
 }
+
+# For how long after a web process starts its pages keep quiet about a job that has never run.
+FIRST_RUN_GRACE_SECONDS = 30.0
 
 _broker = broker.choose(_home)
 CELERY_BROKER_URL = _broker.url

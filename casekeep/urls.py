@@ -4,6 +4,7 @@ from django.urls import include, path
 from casekeep import health, navigation
 from casekeep.browse import views as browse
 from casekeep.inbox import views as inbox
+from casekeep.status import views as status
 from casekeep.transcripts import views as transcripts
 
 handler400 = "core.pages.bad_request"
@@ -19,6 +20,9 @@ urlpatterns = [
     path("cases/", browse.case_list, name="cases"),
     path("conversations/", browse.conversation_list, name="conversations"),
     path("conversations/<uuid:case_id>/", browse.conversation, name="conversation"),
+    path("status/", status.overview, name="status"),
+    path("status/freeze/", status.freeze, name="freeze"),
+    path("status/freezes/<uuid:freeze_id>/lift/", status.lift, name="lift-freeze"),
     path("healthz", health.alive),
     path("import/", transcripts.upload, name="import-transcripts"),
     path("api/v1/", include("casekeep.api")),

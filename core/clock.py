@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
 from django.db import connection
+from django.db.models import DateTimeField, Expression, ExpressionWrapper
+from django.db.models.functions import Now
 
 _shift = timedelta()
 
@@ -15,6 +17,11 @@ def now() -> datetime:
         cursor.execute("SELECT clock_timestamp()")
         moment: datetime = cursor.fetchone()[0]
     return moment.astimezone(UTC) + _shift
+
+
+def in_query() -> Expression:
+    """The time at which a query starts, for one that should not cost a second query for `now`."""
+    return ExpressionWrapper(Now() + _shift, DateTimeField())
 
 
 @contextmanager

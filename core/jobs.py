@@ -10,7 +10,9 @@ from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 
 from celery import current_app, shared_task
+from django.conf import settings
 from django.db import transaction
+from django.db.models import F
 from django.utils.module_loading import autodiscover_modules
 
 from core import clock
@@ -19,6 +21,9 @@ from core.models import Heartbeat
 TASK = "casekeep.run_job"
 TURN_SECONDS = 10
 BROKER_REST_SECONDS = 5
+SLACK = timedelta(seconds=15)
+
+_started = time.monotonic()
 
 logger = logging.getLogger(__name__)
 _broker_rests_until = 0.0
@@ -38,12 +43,26 @@ class Job:
     every: timedelta
     steps: list[Step] = field(default_factory=list)
 
+    @property
+    def late_after(self) -> timedelta:
+        """For how long it may go without a run. One missed tick, or a busy worker, is no cause for alarm."""
+        return 2 * self.every + SLACK
+
+    def is_late(self, idle: timedelta | None) -> bool:
+        """`idle` is the time since its last run, or None if it has never run."""
+        if idle is None:
+            return time.monotonic() - _started > float(settings.FIRST_RUN_GRACE_SECONDS)
+        return idle > self.late_after
+
     def backlog(self) -> int:
         now = clock.now()
         return sum(step.due(now) for step in self.steps)
 
     def run_batch(self) -> int:
+        self._note_lateness()
         done = sum(step.work() for step in self.steps)
+        # Again, since the gap may have fallen in the middle of this batch.
+        self._note_lateness()
         beat = Heartbeat(job=self.name, executor=f"{socket.gethostname()}:{os.getpid()}", ran_at=clock.now())
         Heartbeat.objects.bulk_create(
             [beat], update_conflicts=True, unique_fields=["job"], update_fields=["executor", "ran_at"]
@@ -57,6 +76,14 @@ class Job:
                 if not self.backlog():
                     return
                 time.sleep(0.2)
+
+    def _note_lateness(self) -> None:
+        """Only the first executor back after a gap notes it, since that one sees all that was waiting."""
+        overdue = Heartbeat.objects.filter(job=self.name, ran_at__lt=clock.in_query() - self.late_after)
+        unnoted = overdue.exclude(late_at__gt=F("ran_at"))
+        if unnoted.exists():
+            now = clock.now()
+            unnoted.update(late_at=now, late_by=now - self.every - F("ran_at"), late_backlog=self.backlog())
 
 
 _jobs = {

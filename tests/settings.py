@@ -20,3 +20,6 @@ PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
 CELERY_BROKER_URL = "memory://localhost/"
 CELERY_BROKER_TRANSPORT = None
 CELERY_BROKER_TRANSPORT_OPTIONS = {}
+
+# Most tests have no worker, and their pages must not depend on how long the suite has been running.
+FIRST_RUN_GRACE_SECONDS = float("inf")

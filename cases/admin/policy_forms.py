@@ -22,7 +22,7 @@ MOST_ROWS = 500
 class ActionRow(forms.Form):
     """Each field but the name and the limit's two is named after the field of `ActionRule` that it sets."""
 
-    tucked_away = ("approval_ttl", "repeat_window", "retries", "group", "prohibited")
+    tucked_away = ("approval_ttl", "repeat_window", "retries", "group", "fresh_read", "prohibited")
 
     name = NameInput(label="Action")
     kind = forms.ChoiceField(choices={kind.value: kind.capitalize() for kind in Kind}, initial=UNLISTED_ACTION.kind)
@@ -35,6 +35,12 @@ class ActionRow(forms.Form):
     repeat_window = PeriodField(label="Repeats are blocked for", initial=UNLISTED_ACTION.repeat_window)
     retries = forms.IntegerField(label="Retries after a failure", min_value=0, initial=UNLISTED_ACTION.retries)
     group = NameInput(label="Specialist group", required=False, help_text="One approver must belong to it.")
+    fresh_read = PeriodField(
+        label="Fresh read within",
+        unit="seconds",
+        required=False,
+        help_text="The target's version must have been confirmed this recently at dispatch.",
+    )
     prohibited = forms.BooleanField(required=False, help_text="Never allowed, even with approval.")
 
     rule: ActionRule

@@ -22,6 +22,8 @@ def _describe_rule(rule: ActionRule) -> dict[str, Any]:
         "approval_lasts": quantities.duration(rule.approval_ttl, units=4),
         "repeat_window": quantities.duration(rule.repeat_window, units=4),
     }
+    if rule.fresh_read:
+        words["fresh_read"] = f"Within {quantities.duration(rule.fresh_read, units=4)}"
     return words | {"limit": quantities.money(rule.limit.amount, rule.limit.currency)} if rule.limit else words
 
 

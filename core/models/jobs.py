@@ -9,3 +9,7 @@ class Heartbeat(models.Model):
     job = NameField(primary_key=True)
     executor = NameField()
     ran_at = models.DateTimeField()
+    # The last run that came late: when, how long after it was due, and how much was waiting for it.
+    late_at = models.DateTimeField(null=True)
+    late_by = models.DurationField(null=True)
+    late_backlog = models.PositiveIntegerField(null=True)

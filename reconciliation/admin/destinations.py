@@ -3,6 +3,9 @@ from typing import Any
 
 from django import forms
 from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
 
 from cases.models import Destination
 from cases.rules.vocabulary import Basis
@@ -17,6 +20,8 @@ from core.rules.types import validate
 from core.templatetags import ui
 from reconciliation.actions.destinations import DestinationSettings, set_destination
 from reconciliation.admin.callbacks import EditCallbacks
+from reconciliation.admin.connectors import CONNECTOR_OPERATIONS, SetConnector
+from reconciliation.queries.conditions import condition_of, overview
 
 BASES = {
     Basis.CONNECTOR: "Casekeep's own readback from the destination.",
@@ -36,6 +41,17 @@ class DestinationForm(Operation[Destination]):
         label="Quiet period",
         help_text="How long after that a send is sure to be visible or dead. Too short a period can allow a duplicate. "
         "Leave it empty if you do not know: then only a person can establish that nothing happened.",
+    )
+    overdue_seconds = PeriodField(
+        unit="minutes",
+        label="Overdue after",
+        help_text="How long after the quiet period an unsettled effect goes to its case's owner.",
+    )
+    brokered = forms.BooleanField(
+        required=False, help_text="Casekeep sends through the connector, and workers never do. Set that up first."
+    )
+    synthetic = forms.BooleanField(
+        required=False, help_text="It is a simulation. What its connector sees never counts in production."
     )
     verification = forms.ChoiceField(
         label="What verifies an effect, besides a person's look",
@@ -57,6 +73,9 @@ class DestinationForm(Operation[Destination]):
             "enabled": now.enabled,
             "send_seconds": period(now.send_seconds),
             "settle_seconds": period(now.settle_seconds),
+            "overdue_seconds": period(now.overdue_seconds),
+            "brokered": now.brokered,
+            "synthetic": now.synthetic,
             "verification": "usual" if now.accepts is None else "chosen",
             "accepts": now.accepts,
         }
@@ -69,6 +88,9 @@ class DestinationForm(Operation[Destination]):
             "enabled": typed["enabled"],
             "send_seconds": seconds(typed["send_seconds"]),
             "settle_seconds": seconds(typed["settle_seconds"]),
+            "overdue_seconds": seconds(typed["overdue_seconds"]),
+            "brokered": typed["brokered"],
+            "synthetic": typed["synthetic"],
             "accepts": typed["accepts"] if typed["verification"] == "chosen" else None,
         }
         return set_destination(name=name, settings=validate(DestinationSettings, given), by=self.by)
@@ -110,22 +132,47 @@ class DestinationAdmin(RoleAdmin[Destination]):
     summary = "The systems in which effects happen, and what counts as proof that one did."
     when_empty = "A destination appears when a proposal first names it, with safe defaults. Add one to set it up first."
 
-    facts = ("status", "time_to_send", "quiet_period", "verified_by")
-    list_display = ("name", *facts)
+    facts = ("status", "sent_by", "time_to_send", "quiet_period", "overdue_after", "verified_by")
+    detail_template = "admin/reconciliation/destination.html"
+    list_display = ("name", "status", "connector", "sent_by", "quiet_period", "verified_by")
     ordering = ["name"]
     search_fields = ["name"]
     search_help_text = "Search by name"
 
     creators = [AddDestination]
-    operations = [EditDestination, EditCallbacks]
+    operations = [*CONNECTOR_OPERATIONS, EditDestination, EditCallbacks]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Destination]:
+        return overview()
+
+    def operation_page(
+        self, request: PageRequest, operation: type[Operation[Destination]], pk: str | None = None
+    ) -> HttpResponse:
+        if operation is SetConnector:
+            operation = SetConnector.of_type(request.GET.get("type"))
+        return super().operation_page(request, operation, pk)
 
     def detail_context(self, request: PageRequest, row: Destination) -> dict[str, Any]:
         events = Event.objects.filter(stream=ADMINISTRATION, data__destination=row.name)
-        return {"events": events.select_related("actor").order_by("-number")[:20]}
+        own = [each for each in self.operations if each.applies_to(row) and each not in CONNECTOR_OPERATIONS]
+        return {
+            "buttons": self._buttons(own, row.pk),
+            "condition": condition_of(row),
+            "events": events.select_related("actor").order_by("-number")[:20],
+        }
 
     @admin.display(ordering="-enabled")
     def status(self, row: Destination) -> str:
-        return ui.badge("enabled" if row.enabled else "disabled")
+        return render_to_string("reconciliation/dispatch_state.html", {"condition": condition_of(row)})
+
+    def connector(self, row: Destination) -> str:
+        return render_to_string("reconciliation/connector_health.html", {"condition": condition_of(row)})
+
+    def sent_by(self, row: Destination) -> str:
+        return "Casekeep" if row.brokered else "Workers"
+
+    def overdue_after(self, row: Destination) -> str:
+        return ui.duration(row.overdue_seconds)
 
     def time_to_send(self, row: Destination) -> str:
         return ui.duration(row.send_seconds)

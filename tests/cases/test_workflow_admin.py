@@ -20,6 +20,7 @@ POLICY = {
             "group": "finance",
             "approval_ttl": "PT90M",
             "repeat_window": "P0D",
+            "fresh_read": "PT45S",
             "limit": {"amount": "500.00", "currency": "EUR"},
         },
     },
@@ -106,3 +107,10 @@ def test_a_policy_with_a_hundred_actions_can_be_edited(client, administrator):
     set_policy(name="refunds", policy=Policy(actions={f"action_{n}": {} for n in range(100)}), by=None)
     client.post(EDIT, form_values(client.get(EDIT)) | {"environment": "staging"})
     assert (saved().policy.environment, len(saved().policy.actions)) == ("staging", 100)
+
+
+def test_a_fresh_read_is_changed_shown_and_taken_away(client, workflow):
+    for typed, kept in (("20", timedelta(seconds=20)), ("", None)):
+        reply = client.post(EDIT, form_values(client.get(EDIT)) | {"actions-1-fresh_read_count": typed}, follow=True)
+        assert saved().policy.actions["refund"].fresh_read == kept
+        assert "Within 20 seconds" in reply.text
