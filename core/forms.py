@@ -85,6 +85,10 @@ class PeriodField(forms.MultiValueField):
         units = forms.ChoiceField(choices=[(each, each) for each in PERIOD_UNITS])
         super().__init__([count, units], widget=PeriodWidget(unit), **kwargs)
 
+    def has_changed(self, initial: Any, data: Any) -> bool:
+        """A unit is always sent. With no number beside it, it must not make a spare row count as filled in."""
+        return bool(data and data[0]) if initial is None else super().has_changed(initial, data)
+
     def compress(self, data_list: Sequence[Any]) -> timedelta | None:
         count, unit = data_list or (None, None)
         if count is None:
