@@ -8,6 +8,7 @@ from django.urls import reverse
 from django.utils.functional import SimpleLazyObject
 
 from casekeep.inbox import sections
+from cases.views.sight import CASE_READERS
 from core.errors import Forbidden
 from core.models import Actor
 from core.pages import PageRequest, page
@@ -31,6 +32,7 @@ class Item:
 ITEMS = [
     Item("Work", "Inbox", "inbox", "inbox", sections.ROLES),
     Item("Work", "Cases", "cases", "folder-open", READERS),
+    Item("Work", "Workbench", "workbench", "scale", CASE_READERS),
     Item("Work", "Conversations", "conversations", "chat-bubble-left-right", READERS),
     Item("Work", "Import", "import-transcripts", "arrow-up-tray", (Role.REVIEWER, Role.MANAGER)),
     Item("Administration", "People and agents", "admin:core_actor_changelist", "users", (Role.ADMIN,)),

@@ -12,6 +12,7 @@ from reconciliation.actions.destinations import DestinationSettings, set_destina
 PASSWORD = "casekeep-demo"
 SUPPORT, ASSISTANT, ON_CALL, SUBSTITUTE = "support-agent", "assistant-agent", "on-call-agent", "substitute-agent"
 SOURCE_FEED = "source-feed"
+SIMULATED_PAYMENTS = "simulated-payments"
 
 
 @dataclass(frozen=True)

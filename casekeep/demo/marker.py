@@ -6,6 +6,7 @@ from django.http import HttpRequest
 from django.utils.functional import SimpleLazyObject
 
 from casekeep.demo.cast import PASSWORD, PEOPLE
+from casekeep.demo.live import first_step
 from core.models import Stream
 
 STREAM = UUID(int=0xDE30)
@@ -16,4 +17,5 @@ def is_demo() -> bool:
 
 
 def context(request: HttpRequest) -> dict[str, object]:
-    return {"demo": SimpleLazyObject(lambda: {"password": PASSWORD, "people": PEOPLE} if is_demo() else {})}
+    facts = {"password": PASSWORD, "people": PEOPLE, "first_step": first_step}
+    return {"demo": SimpleLazyObject(lambda: facts if is_demo() else {})}

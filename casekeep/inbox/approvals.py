@@ -1,17 +1,22 @@
 """Proposals that wait for a decision."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import datetime
+from itertools import chain
 from uuid import UUID
 
 from django.db.models import Exists, Func, JSONField, OuterRef, Prefetch, Q, QuerySet, Value
 from django.urls import reverse
 
 from casekeep.inbox.section import SOONEST_DEADLINE, Item, Section
-from cases.models import Approval, Attempt, Proposal, Revision
+from cases.models import Approval, Attempt, Proposal, Refusal, Revision
+from cases.queries.standing import REFUSAL
 from cases.rules.vocabulary import AttemptStatus, CaseStatus, Kind, OutcomeStatus
+from core import keys
 from core.display.values import label
 from core.models import Actor
+from core.rules.names import normalise
 from retention.queries.access import Readings, folders_open_to
 
 
@@ -57,6 +62,22 @@ class Approvals(Section[Proposal]):
             verb="Review",
             url=reverse("review-proposal", args=[row.pk]),
         )
+
+    def items(self, rows: Sequence[Proposal], readings: Readings, now: datetime) -> list[Item]:
+        """A refusal in any case blocks later proposals for the same action and subject."""
+        items = super().items(rows, readings, now)
+        variants = [
+            keys.pseudonyms(REFUSAL, normalise(row.current.action), normalise(item.about or ""))
+            for row, item in zip(rows, items, strict=True)
+        ]
+        in_force = Refusal.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), lifted_at=None)
+        refusals = list(in_force.filter(key__in=list(chain(*variants))).values_list("key", "at"))
+        return [
+            replace(item, status="Blocked by a refusal", tone="bad")
+            if any(key in own and at <= row.current.at for key, at in refusals)
+            else item
+            for row, item, own in zip(rows, items, variants, strict=True)
+        ]
 
 
 def _answered_by(person: Actor, now: datetime) -> Q:

@@ -3,14 +3,14 @@
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, Q, QuerySet
+from django.db.models import QuerySet
 from django.urls import reverse
 
+from casekeep.inbox.owners import falls_to
 from casekeep.inbox.section import SOONEST_DEADLINE, Item, Section
-from cases.models import Case, Conflict
+from cases.models import Conflict
 from cases.rules.vocabulary import CaseStatus
 from core.models import Actor
-from core.rules.roles import Role
 from retention.queries.access import Readings, folders_open_to
 
 
@@ -24,7 +24,7 @@ class Conflicts(Section[Conflict]):
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Conflict]:
         return (
             self.waiting(now)
-            .filter(folders_open_to(person, "case__folder"), Q(case__owner=person) | ~_owner_can_review())
+            .filter(folders_open_to(person, "case__folder"), falls_to(person))
             .select_related("case")
             .order_by(SOONEST_DEADLINE, "raised_at", "pk")
         )
@@ -44,19 +44,3 @@ class Conflicts(Section[Conflict]):
             verb="Decide",
             url=reverse("decide-conflict", args=[row.pk]),
         )
-
-
-def _owner_can_review() -> Exists:
-    """`standing.can_review`, for the case's owner, as a filter."""
-    return Exists(
-        Case.objects.filter(
-            Q(owner__workflows=[]) | Q(owner__workflows__contains=[F("workflow_id")]),
-            Q(owner__purposes=[])
-            | Q(folder__purposes=[])
-            | Q(owner__purposes__overlap=F("folder__purposes"))
-            | Q(owner__roles__contains=[Role.PRIVACY]),
-            owner__is_active=True,
-            owner__roles__contains=[Role.REVIEWER],
-            pk=OuterRef("case"),
-        )
-    )

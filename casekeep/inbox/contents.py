@@ -41,7 +41,7 @@ def piles_for(reader: Reader, *, only: str | None = None, page: str | None = Non
         found.append((section, count, numbers, list(shown)))
 
     readings = reader.read_many(id for section, *_, shown in found for row in shown for id in section.records(row))
-    items = [[section.item(row, readings, reader.now) for row in shown] for section, *_, shown in found]
+    items = [section.items(shown, readings, reader.now) for section, *_, shown in found]
     tasks = reader.read_many(item.case.task_id for each in items for item in each if item.case)
     return [
         Pile(section, count, numbers, [(x, tasks.text(x.case.task_id, "objective") if x.case else None) for x in each])

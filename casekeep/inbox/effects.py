@@ -1,16 +1,20 @@
 """Writes that a person must look into."""
 
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
 from django.urls import reverse
 
+from casekeep.inbox.owners import falls_to
 from casekeep.inbox.section import SOONEST_DEADLINE, Item, Section
 from cases.models import Attempt
 from cases.rules.vocabulary import AttemptStatus, Kind
 from core.display.values import label
 from core.models import Actor
+from reconciliation.queries.workbench import READ_BACK, overdue, with_looks, with_status
+from reconciliation.views import looks
 from retention.queries.access import Readings, folders_open_to
 
 UNVERIFIED_AFTER = timedelta(hours=1)
@@ -22,8 +26,8 @@ class _Attempts(Section[Attempt]):
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Attempt]:
         """Live work before imported history, and a dispute before a silence."""
         return (
-            self.waiting(now)
-            .filter(folders_open_to(person, "case__folder"))
+            with_looks(self.waiting(now))
+            .filter(folders_open_to(person, "case__folder"), ~READ_BACK | falls_to(person))
             .select_related("case", "revision")
             .alias(undisputed=~Q(status=AttemptStatus.DISPUTED))
             .order_by("imported", "undisputed", SOONEST_DEADLINE, "send_by", "pk")
@@ -46,7 +50,7 @@ class _Attempts(Section[Attempt]):
             currency=revision.currency,
             status=self.status(row),
             tone=self.tone,
-            notes=["Imported history" if row.imported else f"Sent to {revision.destination_id}"],
+            notes=list(_notes(row, now)),
             since=row.dispatched_at,
             verb=self.verb,
             url=reverse(self.route, args=[row.pk]),
@@ -58,9 +62,8 @@ class UnknownEffects(_Attempts):
     advice = "Each may or may not have happened. Look at the destination, and say what is there."
 
     def waiting(self, now: datetime) -> QuerySet[Attempt]:
-        silent = Q(status=AttemptStatus.IN_FLIGHT, send_by__lte=now)
-        in_doubt = Q(status__in=[AttemptStatus.UNKNOWN, AttemptStatus.DISPUTED])
-        return Attempt.objects.filter(in_doubt | silent, kind=Kind.WRITE)
+        unknown = with_status(AttemptStatus.UNKNOWN, now) & (~READ_BACK | overdue(now))
+        return Attempt.objects.filter(unknown | Q(status=AttemptStatus.DISPUTED), kind=Kind.WRITE)
 
     def status(self, row: Attempt) -> str:
         return "Disputed" if row.status == AttemptStatus.DISPUTED else "Outcome unknown"
@@ -68,12 +71,13 @@ class UnknownEffects(_Attempts):
 
 class UnverifiedEffects(_Attempts):
     key, title, flag, tone = "unverified", "Unverified effects", "Unverified", "warn"
-    advice = "The destination accepted these over an hour ago, and nobody has seen that they happened."
+    advice = "The destination accepted these some time ago, and nobody has seen that they happened."
     verb = "Verify"
 
     def waiting(self, now: datetime) -> QuerySet[Attempt]:
-        long_ago = now - UNVERIFIED_AFTER
-        return Attempt.objects.filter(status=AttemptStatus.ACKNOWLEDGED, imported=False, changed_at__lte=long_ago)
+        neglected = Q(changed_at__lte=now - UNVERIFIED_AFTER) | Q(overdue_at__isnull=False)
+        due = (READ_BACK & overdue(now)) | (~READ_BACK & neglected)
+        return Attempt.objects.filter(due, status=AttemptStatus.ACKNOWLEDGED, imported=False)
 
 
 class PossibleDuplicates(_Attempts):
@@ -83,3 +87,15 @@ class PossibleDuplicates(_Attempts):
 
     def waiting(self, now: datetime) -> QuerySet[Attempt]:
         return Attempt.objects.filter(possible_duplicate=True)
+
+
+def _notes(attempt: Attempt, now: datetime) -> Iterator[str]:
+    destination = attempt.revision.destination
+    if attempt.imported:
+        yield "Imported history"
+        return
+    yield f"Sent to {destination.name}{' (simulated)' if destination.synthetic else ''}"
+    if destination.reads_back:
+        yield looks.tried(attempt)
+        if trouble := looks.trouble(attempt, now):
+            yield trouble

@@ -65,5 +65,9 @@ class Section(ABC, Generic[Row]):
     @abstractmethod
     def item(self, row: Row, readings: Readings, now: datetime) -> Item: ...
 
+    def items(self, rows: Sequence[Row], readings: Readings, now: datetime) -> list[Item]:
+        """Override it to look something up once for a whole page."""
+        return [self.item(row, readings, now) for row in rows]
+
 
 AnySection = Section[Any]

@@ -119,6 +119,15 @@ class Attempt(Row):
         harmless = self.kind == Kind.READ or (self.brokered and not self.send_marked_at)
         return attempts.status_at(AttemptStatus(self.status), harmless=harmless, send_by=self.send_by, now=now)
 
+    def is_overdue(self, now: datetime) -> bool:
+        """Whether its time to settle is up, even if no job has yet said so."""
+        return self.overdue_at is not None or (self.settle_by is not None and self.settle_by <= now)
+
+    def is_left_to_connector(self, now: datetime) -> bool:
+        """Whether Casekeep is finding out what became of it, so that no person need."""
+        in_doubt = self.status_at(now) in (AttemptStatus.ACKNOWLEDGED, AttemptStatus.UNKNOWN)
+        return in_doubt and self.revision.destination.reads_back and not (self.imported or self.is_overdue(now))
+
     def quiet_until(self) -> datetime | None:
         """When a send that started is sure to be visible or dead. None if the destination has never said."""
         declared = [s for s in (self.settle_seconds, self.revision.destination.settle_seconds) if s is not None]

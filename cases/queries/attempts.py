@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from datetime import datetime
 from typing import Any, TypeVar
 from uuid import UUID
 
@@ -60,11 +61,10 @@ def view_attempt(attempt: Attempt, reader: Reader) -> AttemptView:
     return view_attempts([attempt], reader)[attempt.pk]
 
 
-def _next_step(attempt: Attempt, status: AttemptStatus) -> str | None:
+def _next_step(attempt: Attempt, status: AttemptStatus, now: datetime) -> str | None:
     if status == AttemptStatus.IN_FLIGHT and attempt.brokered:
         return "Casekeep is sending it."
-    by_connector = attempt.revision.destination.reads_back and not (attempt.overdue_at or attempt.imported)
-    if by_connector and status in (AttemptStatus.ACKNOWLEDGED, AttemptStatus.UNKNOWN):
+    if attempt.is_left_to_connector(now):
         return "Casekeep is reading it back from the destination. Do not send it again."
     return _NEXT_STEPS.get(status)
 
@@ -131,7 +131,7 @@ def _view(
         destination=revision.destination_id,
         status=status,
         basis=attempt.basis or None,
-        next_step=_next_step(attempt, status),
+        next_step=_next_step(attempt, status, reader.now),
         owner=name_of(attempt.case.owner),
         sender=name_of(attempt.sender),
         idempotency_key=str(revision.pk),
@@ -140,6 +140,7 @@ def _view(
         quiet_until=attempt.quiet_until(),
         settled_at=attempt.settled_at,
         overdue_at=attempt.overdue_at,
+        reading_back=attempt.is_left_to_connector(reader.now),
         brokered=attempt.brokered,
         imported=attempt.imported,
         possible_duplicate=attempt.possible_duplicate,

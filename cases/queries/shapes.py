@@ -220,6 +220,8 @@ class AttemptView(Reply):
     settled_at: datetime | None
     overdue_at: datetime | None
     """When it went to the case's owner, because it could not be settled in time."""
+    reading_back: bool
+    """A connector is finding out what became of it, and it is not yet overdue."""
     brokered: bool
     imported: bool
     possible_duplicate: bool

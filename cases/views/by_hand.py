@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from cases.actions import checkpoints, dispatch, evidence, leases, outcomes, proposals
 from cases.forms.by_hand import CheckpointForm, CompletionForm, ProposalForm, ReportForm
-from cases.models import Attempt
+from cases.models import Attempt, Destination
 from cases.queries.cases import case_id_of
 from cases.queries.proposals import view_revision
 from cases.rules.vocabulary import Result
@@ -120,7 +120,10 @@ def send(request: PageRequest, case_id: UUID, key: str) -> HttpResponse:
         return answer
 
     if done := submit(form, ask_the_gate):
-        return redirect("report-by-hand", done.value.pk)
+        return redirect("reconcile" if done.value.brokered else "report-by-hand", done.value.pk)
+    if Destination.objects.filter(pk=proposal.destination, brokered=True).exists():
+        effects = ["Casekeep sends this to the destination, once. Do not send it yourself."]
+        return _ask(sight, form, f"Dispatch “{key}”", "Have Casekeep send it", effects=effects, proposal=proposal)
     effects = [
         "You get permission to do this once, yourself, in the destination. Open the destination first: time is short.",
         "If you do not report back in time, its outcome is unknown until someone reconciles it.",

@@ -5,7 +5,9 @@ from uuid import UUID
 from django.http import HttpResponse
 
 from cases.queries import history, review
-from cases.views import steps
+from cases.queries.shapes import OutcomeView
+from cases.rules.vocabulary import UNSETTLED, OutcomeStatus, ProposalStatus
+from cases.views import live, steps
 from cases.views.sight import CASE_READERS, Sight
 from cases.views.timeline import tell
 from core.pages import PageRequest, page
@@ -16,6 +18,8 @@ LATEST_EVENTS = 6
 @page(*CASE_READERS)
 def overview(request: PageRequest, case_id: UUID) -> HttpResponse:
     sight = Sight.of(request, case_id)
+    if live.is_shown(sight, version := live.version_of(sight)):
+        return HttpResponse(status=204)
     record = sight.record
     lead, *others = steps.obstacles(record)
     from_elsewhere = (refusal for each in record.outcomes if each.proposal for refusal in each.proposal.refusals)
@@ -23,6 +27,8 @@ def overview(request: PageRequest, case_id: UUID) -> HttpResponse:
         "cases/case.html",
         tab="overview",
         record=record,
+        version=version,
+        watching=not sight.is_history and any(map(_is_moving, record.outcomes)),
         lead=lead,
         others=others,
         steps=steps.steps(record),
@@ -30,3 +36,11 @@ def overview(request: PageRequest, case_id: UUID) -> HttpResponse:
         refusals=list({each.id: each for each in (*record.refusals, *from_elsewhere)}.values()),
         entries=tell(history.events_of(case_id).order_by("-number")[:LATEST_EVENTS], sight),
     )
+
+
+def _is_moving(outcome: OutcomeView) -> bool:
+    """Its effect is unsettled, or may be dispatched at any moment."""
+    if outcome.attempt and outcome.attempt.status in UNSETTLED:
+        return True
+    allowed = outcome.proposal is not None and outcome.proposal.status == ProposalStatus.APPROVED
+    return allowed and outcome.status == OutcomeStatus.OPEN

@@ -1,9 +1,11 @@
 """A plain sentence for each event in a case's journal."""
 
 from collections import defaultdict
+from datetime import timedelta
 from typing import Any
 
 from cases.queries.shapes import EventView
+from core.display.quantities import duration
 from core.display.values import event_name, label
 
 SENTENCES = {
@@ -42,7 +44,7 @@ SENTENCES = {
     "attempt.overdue": "“{outcome}” could not be settled in time, and went to a person.",
     "attempt.reported": "{who} reported that “{outcome}” {result}.",
     "attempt.lapsed": "No report on “{outcome}” came in time, so it is {status}.",
-    "attempt.verified": "{who} looked for “{outcome}” and {sighting}. {effect}",
+    "attempt.verified": "{who} looked for “{outcome}” and {sighting}{manner}. {effect}",
     "attempt.resolved": "{who} resolved “{outcome}” as {status}.",
     "attempt.duplicate_flag_dismissed": "{who} looked into “{outcome}”, and dismissed its flag as a duplicate.",
     "attempt.observed": "{who} noted what came of “{outcome}”.",
@@ -51,6 +53,9 @@ SENTENCES = {
 _IN_HISTORY = {
     "proposal.made": "The agent called {action}.",
     "attempt.reported": "The transcript shows that “{outcome}” {result}.",
+}
+_WHEN_BROKERED = {
+    "attempt.dispatched": "{who} asked Casekeep to send “{outcome}” to {destination} (attempt {attempt}).",
 }
 _RESULTS = {
     "accepted": "was accepted",
@@ -72,6 +77,8 @@ _SIGHTINGS = {
 def sentence(event: EventView, *, imported: bool = False) -> str:
     who = event.by or "Casekeep"
     wording = SENTENCES | _IN_HISTORY if imported else SENTENCES
+    if event.data.get("brokered"):
+        wording = wording | _WHEN_BROKERED
     if event.type not in wording:
         about = f" for “{event.data['outcome']}”" if "outcome" in event.data else ""
         return f"{event_name(event.type)}{about}, by {who}."
@@ -92,8 +99,16 @@ def _phrases(data: dict[str, Any]) -> dict[str, str]:
         "repeated": " It may be a duplicate." if data.get("repeat") else "",
         "result": _RESULTS.get(data.get("result", ""), "was answered"),
         "sighting": _SIGHTINGS.get(data.get("sighting", ""), "recorded what was there"),
+        "manner": _manner(data),
         "effect": "That settled nothing." if data.get("discounted") else f"Its status is now “{status}”.",
     }
+
+
+def _manner(data: dict[str, Any]) -> str:
+    notes = ["simulated"] if data.get("basis") == "synthetic" else []
+    if seconds := data.get("late_seconds"):
+        notes.append(f"{duration(timedelta(seconds=seconds))} late")
+    return f" ({', '.join(notes)})" if notes else ""
 
 
 def _words(names: list[str]) -> str:

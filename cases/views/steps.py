@@ -90,11 +90,18 @@ def _step(record: RecoveryRecord, outcome: OutcomeView, after: list[OutcomeView]
         status = "Failed"
     if record.origin == Origin.TRANSCRIPT and outcome.next == Next.VERIFY:
         sentence = ""
+    elif outcome.attempt and outcome.attempt.next_step and _in_casekeeps_hands(outcome):
+        sentence = outcome.attempt.next_step
     own = [blocker for blocker in outcome.blockers if blocker.outcome == outcome.key]
     if outcome.next == Next.BLOCKED:
         sentence = " ".join(f"{blocker.message} {blocker.remedy}" for blocker in own or outcome.blockers[:1])
     buttons = (_clears(record, blocker) for blocker in own)
     return Step(outcome, status, tone, sentence, next(filter(None, buttons), None), after)
+
+
+def _in_casekeeps_hands(outcome: OutcomeView) -> bool:
+    attempt = outcome.attempt
+    return bool(attempt and (attempt.reading_back or (attempt.brokered and attempt.status == AttemptStatus.IN_FLIGHT)))
 
 
 def _clear(record: RecoveryRecord, *, finished: bool) -> Obstacle:
@@ -109,6 +116,9 @@ def _clear(record: RecoveryRecord, *, finished: bool) -> Obstacle:
 
 
 def _obstacle(record: RecoveryRecord, blocker: BlockerDetails) -> Obstacle:
+    if blocker.code in _EFFECTS and any(x.key == blocker.outcome and _in_casekeeps_hands(x) for x in record.outcomes):
+        remedy = "Casekeep is finding out from the destination. Nobody need act, and this page keeps itself up to date."
+        return Obstacle(blocker.message, remedy, _clears(record, blocker), "info")
     who = "it clears with time" if blocker.cleared_by == TIME else f"{blocker.cleared_by} can clear this"
     verdict = Code(blocker.code).verdict or Verdict.ESCALATE
     tone = "warn" if verdict == Verdict.STOP else tone_of(verdict)
@@ -122,6 +132,8 @@ def _clears(record: RecoveryRecord, blocker: BlockerDetails) -> Button | None:
         # With no unsettled attempt of its own, it is another case's that stands in the way.
         if not (outcome and outcome.attempt and outcome.attempt.status in UNSETTLED) or code == Code.EFFECT_IN_FLIGHT:
             return None
+        if outcome.attempt.reading_back:
+            return _button("See the attempt", "reconcile", outcome.attempt.id)
         return _button("Verify" if code == Code.EFFECT_UNVERIFIED else "Reconcile", "reconcile", outcome.attempt.id)
     if code == Code.CONFLICT_OPEN:
         conflict = next((each for each in record.conflicts if each.status == "open"), None)

@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import F, Q, QuerySet
 
 from cases.models import Attempt, Case
-from cases.rules.vocabulary import UNSETTLED, CaseStatus, Kind
+from cases.rules.vocabulary import UNSETTLED, AttemptStatus, CaseStatus, Kind
 from reconciliation.models import Connection, Errand
 
 IS_SEND = Q(attempt__brokered=True, attempt__send_marked_at__isnull=True)
@@ -31,6 +31,16 @@ def due(now: datetime) -> QuerySet[Errand]:
         due_at__lte=now,
         attempt__status__in=UNSETTLED,
     )
+
+
+def next_look(attempt: Attempt, now: datetime) -> datetime | None:
+    """When the job will next look for it, if it will. With no plan yet, that is as soon as the job runs."""
+    in_doubt = attempt.status_at(now) in (AttemptStatus.ACKNOWLEDGED, AttemptStatus.UNKNOWN)
+    if not in_doubt or attempt.imported or not attempt.revision.destination.reads_back:
+        return None
+    planned = Errand.objects.filter(attempt=attempt, planned_for=attempt.changed_at).values_list("due_at", flat=True)
+    waits = Connection.objects.filter(pk=attempt.revision.destination_id).values_list("resting_until", "retry_at")
+    return max(filter(None, [attempt.changed_at, planned.first(), *(waits.first() or ())]))
 
 
 def backlog(now: datetime) -> int:

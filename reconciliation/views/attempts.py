@@ -6,6 +6,8 @@ from uuid import UUID
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect
+from django.utils.html import escape
+from django.views.decorators.http import require_POST
 
 from cases.actions import evidence
 from cases.models import Attempt
@@ -14,14 +16,19 @@ from cases.queries.cases import case_id_of
 from cases.queries.proposals import view_revision
 from cases.queries.shapes import AttemptView
 from cases.rules.attempts import DISCOUNTED
-from cases.rules.vocabulary import UNSETTLED, AttemptStatus
+from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Basis, Kind
+from cases.views import live
 from cases.views.sight import CASE_READERS, Sight
+from core import clock
 from core.display.values import label
-from core.errors import Invalid
+from core.errors import Conflict, Invalid, RateLimited
 from core.models import Actor
 from core.pages import PageRequest, page, posted, replace_value, submit
 from core.rules.roles import Role
+from reconciliation.actions.readback import check_now
 from reconciliation.actions.resolution import resolve
+from reconciliation.queries import errands
+from reconciliation.views import looks
 from reconciliation.views.forms import ABANDON, ABSENT, HAPPENED, UNSURE, ObservationForm, ReconcileForm
 
 _FOUND = {HAPPENED: True, ABSENT: False, UNSURE: None}
@@ -38,6 +45,9 @@ _RECEIPTS: dict[str, str] = {
 def reconcile(request: PageRequest, attempt_id: UUID) -> HttpResponse:
     sight = Sight.of(request, case_id_of(Attempt, attempt_id))
     row = with_details(Attempt.objects.all()).get(pk=attempt_id)
+    next_look = errands.next_look(row, sight.reader.now)
+    if live.is_shown(sight, version := live.version_of(sight, next_look)):
+        return HttpResponse(status=204)
     attempt = view_attempt(row, sight.reader)
     form = ReconcileForm(posted(request), attempt)
     if form.is_bound:
@@ -57,12 +67,25 @@ def reconcile(request: PageRequest, attempt_id: UUID) -> HttpResponse:
         return sight.done(f"Your evidence is kept. {receipt}")
 
     quiet_until = attempt.quiet_until or attempt.send_by
+    proposal = view_revision(sight.case, row.revision, sight.reader.read_many([row.revision.record_id]))
+    unsettled, destination = attempt.status in UNSETTLED, row.revision.destination
     return sight.render(
         "reconciliation/attempt.html",
         form=form,
         attempt=attempt,
-        unsettled=attempt.status in UNSETTLED,
-        proposal=view_revision(sight.case, row.revision, sight.reader.read_many([row.revision.record_id])),
+        unsettled=unsettled,
+        version=version,
+        watching=unsettled and not attempt.imported,
+        proposal=proposal,
+        simulated=destination.synthetic or attempt.basis == Basis.SYNTHETIC,
+        runs=looks.fold(attempt.verifications),
+        pairs=looks.side_by_side(proposal, attempt.verifications) if attempt.status == AttemptStatus.DISPUTED else [],
+        can_check=unsettled and destination.reads_back and attempt.kind == Kind.WRITE and not attempt.imported,
+        next_look=next_look,
+        look_is_due=next_look and next_look <= sight.reader.now,
+        trouble=looks.trouble(row, sight.reader.now),
+        settle_by=row.settle_by,
+        overdue=unsettled and row.is_overdue(sight.reader.now),
         quiet_until=quiet_until,
         too_early=sight.reader.now < quiet_until,
         other_attempts=[
@@ -70,6 +93,22 @@ def reconcile(request: PageRequest, attempt_id: UUID) -> HttpResponse:
             for each in row.outcome.attempts.exclude(pk=row.pk).order_by("number")
         ],
     )
+
+
+@page(Role.REVIEWER)
+@require_POST
+def check(request: PageRequest, attempt_id: UUID) -> HttpResponse:
+    began_at = clock.now()
+    try:
+        look = check_now(attempt_id=attempt_id, by=request.user).verifications.filter(at__gte=began_at).last()
+        news = f"Checked: {looks.SIGHTINGS[look.sighting].lower()}." if look else "It is already settled."
+    except (Conflict, RateLimited) as problem:
+        news = problem.detail
+    # Answering in place keeps what has been typed into the page's other form.
+    if request.htmx:
+        return HttpResponse(escape(news))
+    messages.info(request, news)
+    return redirect("reconcile", attempt_id)
 
 
 @page(Role.REVIEWER)

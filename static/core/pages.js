@@ -59,3 +59,12 @@ document.addEventListener("change", ({ target }) => {
 let usingKeyboard = false;
 document.addEventListener("pointerdown", () => (usingKeyboard = false));
 document.addEventListener("keydown", () => (usingKeyboard = true));
+
+// An update leaves alone a form that someone has begun, and keeps open what they opened.
+document.addEventListener("input", ({ target }) => target.form?.setAttribute("data-begun", ""));
+document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
+  if (detail.target.matches("form[data-begun], form:focus-within")) detail.shouldSwap = false;
+  const name = (details) => details.id || details.querySelector("summary").textContent;
+  const open = [...detail.target.querySelectorAll("details[open]")].map(name);
+  for (const details of detail.fragment.querySelectorAll("details")) details.open = open.includes(name(details));
+});

@@ -2,6 +2,7 @@ from datetime import timedelta
 from typing import Any
 
 from casekeep.demo import cast
+from casekeep.demo.live import first_step
 from casekeep.demo.seeding import seed
 from core import clock
 from core.actions.actors import named
@@ -22,6 +23,8 @@ class Command(ActionCommand):
         say(f"Sign in with any of these names, and the password {cast.PASSWORD}\n\n")
         for account in cast.PEOPLE:
             say(f"  {account.name:<18}{account.work}")
+        if first_step():
+            say("\nBegin as reviewer: approve the refund at the top of the inbox, and watch it settle.")
         # Only a token's hash is kept, so an earlier one cannot be shown again.
         if (agent := named(cast.SUPPORT)).is_active:
             _, secret = issue_token(actor=agent, expires_at=clock.now() + timedelta(days=TOKEN_DAYS), by=None)

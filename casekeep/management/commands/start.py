@@ -4,7 +4,7 @@ import secrets
 import socket
 import time
 from argparse import ArgumentParser, ArgumentTypeError
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from typing import Any, NoReturn
 
 from django.conf import settings
@@ -12,12 +12,14 @@ from django.core.management import BaseCommand, call_command
 from django.db import connections
 
 from casekeep import database
+from casekeep.demo import live
+from casekeep.demo.marker import is_demo
 from casekeep.embedded import services
 from casekeep.embedded.errors import CannotRun
 from casekeep.embedded.home import Home
 from casekeep.embedded.postgres import Cluster
 from casekeep.embedded.processes import wait_until
-from casekeep.embedded.supervisor import Supervisor
+from casekeep.embedded.supervisor import Service, Supervisor
 from core.actions.actors import Access, add_person
 from core.models import Actor
 from core.rules.roles import STAFF
@@ -46,8 +48,9 @@ class Command(BaseCommand):
                 call_command("seed_demo", stdout=self.stdout)
             else:
                 self._explain_sign_in()
-            connections.close_all()
-            self._serve(supervisor, listener, cluster)
+            with live.companions(supervisor.home) if is_demo() else nullcontext([]) as companions:
+                connections.close_all()
+                self._serve(supervisor, listener, cluster, companions)
         self._say("Casekeep has stopped.")
 
     def _explain_sign_in(self) -> None:
@@ -62,14 +65,16 @@ class Command(BaseCommand):
         self._say(f"\nSign in as the first administrator. The password is shown only now.\n\n  Name:     {name}")
         self._say(f"  Password: {password}")
 
-    def _serve(self, supervisor: Supervisor, listener: socket.socket, cluster: Cluster | None) -> NoReturn:
+    def _serve(
+        self, supervisor: Supervisor, listener: socket.socket, cluster: Cluster | None, companions: list[Service]
+    ) -> NoReturn:
         host, port = listener.getsockname()
 
         def is_up() -> bool:
             supervisor.require_alive()
             return services.answers(port)
 
-        with supervisor.running(services.services(supervisor.home, listener)):
+        with supervisor.running([*services.services(supervisor.home, listener), *companions]):
             if not wait_until(is_up, PATIENCE):
                 raise CannotRun(f"The web server does not answer. See {supervisor.home.log('web')}.")
             supervisor.announce(f"http://{host}:{port}")
