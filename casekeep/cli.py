@@ -76,9 +76,10 @@ def _run(arguments: list[str]) -> None:
     django.setup()
     name = arguments[0] if arguments else "help"
     asks_for_help = bool({"-h", "--help"} & set(arguments))
+    if not asks_for_help and (name == "start" or (name in get_commands() and name not in NEEDS_NO_DATABASE)):
+        _drop_wake_ups_if_unheard()
     with ExitStack() as stack:
         if name in get_commands() and name not in NEEDS_NO_DATABASE and not asks_for_help:
-            _drop_wake_ups_if_unheard()
             stack.enter_context(database.available())
             if name == "migrate":
                 stack.enter_context(database.schema_lock())
