@@ -9,7 +9,7 @@ from core.rules.roles import Role
 
 def falls_to(person: Actor) -> Q:
     """They own the row's case, or it has no owner who can review it."""
-    return Q(case__owner=person) | ~_owner_can_review()
+    return Q(case__owner=person) | ~Q(_owner_can_review())
 
 
 def _owner_can_review() -> Exists:

@@ -44,7 +44,7 @@ def totals(attempts: QuerySet[Attempt]) -> list[Any]:
     return list(by_currency.annotate(total=Sum("amount"), count=Count("pk")))
 
 
-def with_looks(attempts: QuerySet[Attempt]) -> QuerySet[Any]:
+def with_looks(attempts: QuerySet[Attempt]) -> QuerySet[Attempt]:
     """Adds `looks` and `last_sighting`, and loads the destination's connection."""
     looks = Verification.objects.filter(attempt=OuterRef("pk"))
     return attempts.select_related("revision__destination__connection").annotate(

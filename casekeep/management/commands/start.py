@@ -4,7 +4,7 @@ import secrets
 import socket
 import time
 from argparse import ArgumentParser, ArgumentTypeError
-from contextlib import nullcontext, suppress
+from contextlib import ExitStack, suppress
 from typing import Any, NoReturn
 
 from django.conf import settings
@@ -48,7 +48,8 @@ class Command(BaseCommand):
                 call_command("seed_demo", stdout=self.stdout)
             else:
                 self._explain_sign_in()
-            with live.companions(supervisor.home) if is_demo() else nullcontext([]) as companions:
+            with ExitStack() as stack:
+                companions = stack.enter_context(live.companions(supervisor.home)) if is_demo() else []
                 connections.close_all()
                 self._serve(supervisor, listener, cluster, companions)
         self._say("Casekeep has stopped.")
