@@ -7,7 +7,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from cases.api import attempts, cases, proposals, work, workflows
 from core.api import routes
 from reconciliation.api import callbacks, destinations, freezes, resolution
-from retention.api import records
+from retention.api import classes, holds, records, requests, versions
 
 GROUPS = [
     cases.routes,
@@ -16,6 +16,10 @@ GROUPS = [
     attempts.routes,
     resolution.routes,
     records.routes,
+    versions.routes,
+    classes.routes,
+    holds.routes,
+    requests.routes,
     workflows.routes,
     destinations.routes,
     freezes.routes,

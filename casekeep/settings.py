@@ -18,6 +18,7 @@ django_stubs_ext.monkeypatch()
 env = environ.Env()
 _home = Home.from_environment()
 CASEKEEP_HOME = _home.path
+ERASURE_LEDGER = Path(os.environ.get("CASEKEEP_LEDGER") or _home.path / "erasure-ledger.jsonl")
 # A wheel carries templates/ and static/ inside this package. In a checkout they are beside it.
 _package = Path(__file__).resolve().parent
 ASSETS = _package.parent if is_checkout() else _package

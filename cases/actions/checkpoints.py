@@ -7,6 +7,7 @@ from cases.actions.leases import use_lease
 from cases.actions.sources import queue_read
 from cases.actions.turns import Turn, turn_on
 from cases.models import Checkpoint
+from cases.queries.sources import uri_keys
 from cases.rules.blockers import Code
 from cases.rules.inputs import NewCheckpoint, Usage
 from core.errors import Blocked, Invalid
@@ -28,7 +29,10 @@ def write_checkpoint(*, case_id: UUID, lease: str, stated: NewCheckpoint, by: Ac
         _move_to_state(turn, stated)
         _narrow(turn, stated)
         lineage = Lineage(parents=_cited_records(turn, stated))
-        record = turn.store.write("checkpoint", stated.as_sent(), lifetime=Lifetime.WORKFLOW, lineage=lineage)
+        cited = sorted({uri_keys(source.uri)[0] for source in stated.sources or ()})
+        record = turn.store.write(
+            "checkpoint", stated.as_sent(), lifetime=Lifetime.WORKFLOW, lineage=lineage, lookups=cited
+        )
         usage = stated.usage or Usage()
         checkpoint = Checkpoint.objects.create(
             case=case,

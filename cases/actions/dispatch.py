@@ -17,7 +17,7 @@ from cases.rules.effects import Effect
 from cases.rules.facts import ProposalFacts
 from cases.rules.vocabulary import Kind
 from core import jobs, keys
-from core.errors import Blocked, Blocker
+from core.errors import Blocked, Blocker, Erased
 from core.models import Actor
 from core.transactions import action, lock_names
 from retention.actions.folders import pin
@@ -72,7 +72,8 @@ def _permit(turn: Turn, line: Line, revision: Revision, facts: ProposalFacts, ef
         amount=effect.amount,
         currency=effect.currency,
     )
-    pin(revision.record_id, holder=attempt.pk)
+    if not pin(revision.record_id, holder=attempt.pk):
+        raise Erased("The fields of this proposal have just been erased. Propose it again.")
     turn.note(
         "attempt.dispatched",
         about=attempt.pk,

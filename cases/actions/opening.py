@@ -8,7 +8,7 @@ from cases.actions.turns import Turn, turn_on
 from cases.actions.workflows import workflow_named
 from cases.models import Case
 from cases.queries import cases
-from cases.queries.sources import fields_of
+from cases.queries.sources import fields_of, uri_keys
 from cases.rules.inputs import NewCase
 from cases.rules.vocabulary import Origin
 from core import clock, keys
@@ -19,6 +19,7 @@ from core.transactions import action, lock_names
 from retention.actions.folders import open_folder
 from retention.actions.store import Lineage, Writer
 from retention.actions.subjects import add_to_folder
+from retention.queries import lineage
 from retention.queries.access import barred_from, refusal
 from retention.queries.finding import looked_up
 from retention.rules.vocabulary import Withheld
@@ -92,14 +93,15 @@ def add_subjects(*, case_id: UUID, subjects: list[str], by: Actor) -> Case:
 
 def rewrite_task(turn: Turn, **changes: Any) -> None:
     """The earlier wording stays, as evidence. The new one is derived from it, so erasing one reaches the other."""
-    earlier = turn.case.task
-    parents = turn.store.lock_available([earlier.pk])
-    task = {**(fields_of(earlier) if parents else {}), **changes}
+    parents = turn.store.lock_available(lineage.latest_ids([turn.case.task]))
+    task = {**(fields_of(parents[0]) if parents else {}), **changes}
     turn.revise(task=turn.store.write("task", task, lineage=Lineage(parents=parents), lookups=task_lookups(task)))
 
 
 def task_lookups(task: dict[str, Any]) -> list[str]:
-    return [keys.pseudonym(name, task[name]) for name in (cases.REFERENCE, cases.CONVERSATION) if task.get(name)]
+    given = {name: value for name, value in task.items() if value and isinstance(value, str)}
+    lookups = [keys.pseudonym(name, given[name]) for name in (cases.REFERENCE, cases.CONVERSATION) if name in given]
+    return [*lookups, uri_keys(given["target"])[0]] if "target" in given else lookups
 
 
 def owner_named(name: str, workflow: str) -> Actor:

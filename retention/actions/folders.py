@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
+from django.db import connection
+
 from retention.actions.scheduling import reschedule
 from retention.actions.subjects import enrol
 from retention.models import Folder, Pin, Scope
@@ -42,8 +44,15 @@ def end_working_records(folder: Folder, *, now: datetime) -> None:
         folder.save(update_fields=["working_until"])
 
 
-def pin(record_id: UUID, *, holder: UUID) -> None:
-    Pin.objects.create(record_id=record_id, holder=holder)
+def pin(record_id: UUID, *, holder: UUID) -> bool:
+    """Whether it was in time. The lock makes a batch that is about to destroy the record wait, and see the pin."""
+    pinning = """
+        INSERT INTO retention_pin (record_id, holder)
+        SELECT id, %s FROM retention_record WHERE id = %s AND destroyed_at IS NULL FOR SHARE
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(pinning, [holder, record_id])
+        return bool(cursor.rowcount)
 
 
 def unpin(*, holder: UUID) -> None:

@@ -1,43 +1,30 @@
 """Keeping each record's dates true to its class, its folder and its parents."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
 from django.db.models import Min, Q, QuerySet
 
-from retention.models import Edge, Record, RetentionClass
+from retention.models import Edge, Record
+from retention.queries.dates import dates_of
 from retention.rules import expiry
-from retention.rules.vocabulary import Lifetime, Status, Trigger
 
 BATCH = 1000
-
-
-def dates_of(
-    record: Record, retention_class: RetentionClass, parents_expire: Iterable[datetime | None]
-) -> expiry.Dates:
-    started = {
-        Trigger.CREATED: record.created_at,
-        Trigger.CASE_CLOSED: record.folder.closed_at,
-        Trigger.SUPERSEDED: record.changed_at if record.status in (Status.SUPERSEDED, Status.CORRECTED) else None,
-    }
-    limits = list(parents_expire) if record.follows_parents else []
-    if record.lifetime == Lifetime.WORKING:
-        limits.append(record.folder.working_until or record.expires_at)
-    return expiry.dates(retention_class.rule, started=started, limits=limits)
 
 
 def reschedule(records: QuerySet[Record], *, now: datetime) -> None:
     """Work out these records' dates again, then those of whatever follows them. What has expired stays expired."""
     pending = list(records.values_list("pk", flat=True))
     while pending:
-        moved = _reschedule(pending[:BATCH], now)
+        moved = move_dates(pending[:BATCH], now)
         followers = Edge.objects.filter(parent__in=moved, child__follows_parents=True)
         pending = list(dict.fromkeys([*pending[BATCH:], *followers.values_list("child", flat=True)]))
 
 
-def _reschedule(ids: Sequence[UUID], now: datetime) -> list[UUID]:
+def move_dates(ids: Sequence[UUID], now: datetime) -> list[UUID]:
+    """Those whose dates moved."""
     live = Record.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), pk__in=ids, destroyed_at=None)
     live = live.select_related("folder", "retention_class").defer("body").order_by("pk")
     records = list(live.select_for_update(of=["self"], no_key=True))

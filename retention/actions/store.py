@@ -13,13 +13,13 @@ from django.db import connection
 from core.errors import Erased, Invalid, NotFound
 from core.models import Actor
 from core.rules import jsontext
-from retention.actions.scheduling import dates_of
 from retention.actions.subjects import enrol
 from retention.models import Edge, Folder, Lookup, Record, RetentionClass
-from retention.queries.access import Reader, refusal
+from retention.queries.access import Reader, about_a_restricted_subject, refusal
 from retention.queries.changes import Seal, seal_on
+from retention.queries.dates import dates_of
 from retention.rules import credentials, inheritance, words
-from retention.rules.vocabulary import Lifetime, Sensitivity, Status, Withheld
+from retention.rules.vocabulary import REASON, Lifetime, Sensitivity, Status, Withheld
 
 _SEALED = "A subject of this was erased or restricted, so nothing new may be kept here. Open a new case."
 
@@ -32,6 +32,10 @@ class Lineage:
     subjects: Sequence[str] = ()
     purposes: Sequence[str] = ()
     sensitivity: Sensitivity | None = None
+    # Subjects by their rows.
+    about: Sequence[int] = ()
+    # The version before this one.
+    replaces: Record | None = None
 
 
 NO_LINEAGE = Lineage()
@@ -72,29 +76,42 @@ class Writer:
             raise Invalid({".".join(filter(None, (field, path))) or "content": message for path in paths})
         return self._insert(kind, content, lifetime, lineage, retention_class, lookups)
 
-    def keep_evidence(self, kind: str, content: dict[str, Any], *, lookups: Sequence[str] = ()) -> Record | None:
+    def keep_evidence(
+        self, kind: str, content: dict[str, Any], *, lookups: Sequence[str] = (), about: Sequence[int] = ()
+    ) -> Record | None:
         """Keep what must never be turned away: credentials are masked and listed, and erased subjects get no text."""
-        if self.seal.erased:
+        if self.seal.erased or seal_on(about, lock=True).erased:
             return None
+        return self._keep(kind, content, Lineage(about=about), lookups)
+
+    def keep_paper(self, kind: str, content: dict[str, Any]) -> Record:
+        """For a hold's or a request's own folder, which must stay usable while its subject is restricted."""
+        seal_on(self.folder.subjects, lock=True)
+        return self._keep(kind, content, NO_LINEAGE, ())
+
+    def _keep(self, kind: str, content: dict[str, Any], lineage: Lineage, lookups: Sequence[str]) -> Record:
         content, masked = credentials.mask(content)
         content = {**content, "masked": masked} if masked else content
-        return self._insert(kind, content, Lifetime.EVIDENCE, NO_LINEAGE, None, lookups)
+        return self._insert(kind, content, Lifetime.EVIDENCE, lineage, None, lookups)
 
     def lock_parents(self, ids: Sequence[UUID], *, field: str = "parents") -> list[Record]:
         """Hold these records until the transaction ends, so that nothing is born from one that is being erased."""
         if not ids or self.by is None:
             return []
         wanted = sorted(set(ids))
-        tagged = Record.objects.filter(pk__in=wanted).values_list("subjects", flat=True).distinct()
-        seal_on(sorted({subject for subjects in tagged for subject in subjects}), lock=True)
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT FROM retention_record WHERE id = ANY(%s::uuid[]) ORDER BY id FOR SHARE", [wanted])
+        _hold(wanted)
         readings = Reader(self.by, self.now).read_all(Record.objects.filter(pk__in=wanted).defer("body"))
         for id in wanted:
             if withheld := readings[id].withheld if id in readings else Withheld.NOT_ENTITLED:
                 problem = refusal(withheld)
                 raise Invalid({field: f"{id}: {problem.detail}"}) if isinstance(problem, NotFound) else problem
         return [reading.record for reading in readings.values()]
+
+    def lock_sources(self, ids: Sequence[UUID]) -> list[Record]:
+        """`lock_parents` for a new version's, which its writer need not be able to read, and which may have expired."""
+        _hold(ids)
+        sources = Record.objects.filter(pk__in=ids, restricted_at=None).defer("body")
+        return list(sources.exclude(about_a_restricted_subject()))
 
     def lock_available(self, ids: Sequence[UUID]) -> list[Record]:
         """`lock_parents`, passing over any that this writer cannot read."""
@@ -118,15 +135,18 @@ class Writer:
             key=secrets.token_bytes(32),
             search=None if kind == "embedding" else words.vector(content),
             size=len(body),
-            subjects=sorted({*self.folder.subjects, *enrol(lineage.subjects), *inherited}),
+            subjects=sorted({*self.folder.subjects, *enrol(lineage.subjects), *lineage.about, *inherited}),
             purposes=inheritance.shared_purposes(
                 [lineage.purposes or self.folder.purposes, retention_class.purposes, *(p.purposes for p in parents)]
             ),
             sensitivity=inheritance.strictest(filter(None, [lineage.sensitivity, *(p.sensitivity for p in parents)])),
-            status=Status.STALE if outdated else Status.CURRENT,
+            status=Status.STALE if outdated and kind != REASON else Status.CURRENT,
             retention_class=retention_class,
             follows_parents=inheritance.follows_parents(kind, lifetime),
         )
+        if old := lineage.replaces:
+            record.series, record.version, record.owner_id = old.series or old.pk, old.version + 1, old.owner_id
+            record.counted_from, record.extended_until = old.counted_from or old.created_at, old.extended_until
         dates = dates_of(record, retention_class, [parent.expires_at for parent in parents])
         record.due_at, record.expires_at = dates.due_at, dates.expires_at
         record.save(force_insert=True)
@@ -153,3 +173,10 @@ class Writer:
             except RetentionClass.DoesNotExist:
                 raise Invalid({"retention_class": f"There is no class {code!r}. Privacy staff can add it."}) from None
         return self._classes[code]
+
+
+def _hold(ids: Sequence[UUID]) -> None:
+    tagged = Record.objects.filter(pk__in=ids).values_list("subjects", flat=True).distinct()
+    seal_on(sorted({subject for subjects in tagged for subject in subjects}), lock=True)
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT FROM retention_record WHERE id = ANY(%s::uuid[]) ORDER BY id FOR SHARE", [list(ids)])

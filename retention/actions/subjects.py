@@ -3,25 +3,23 @@
 from collections.abc import Iterable, Sequence
 
 from django.db import connection
+from django.db.models import QuerySet
 
 from core import keys
 from core.errors import Erased
 from core.rules.names import normalise
-from retention.models import Folder, Subject
+from retention.models import Folder, Record, Subject
+from retention.queries import lineage
 from retention.queries.changes import seal_on
 
-_SPREAD = """
-WITH RECURSIVE reached(id) AS (
-    SELECT id FROM retention_record WHERE folder_id = %(folder)s
-    UNION
-    SELECT child_id FROM retention_edge JOIN reached ON parent_id = reached.id
-), tagged AS (
-    UPDATE retention_record SET subjects = ARRAY(SELECT DISTINCT unnest(subjects || %(new)s::bigint[]) ORDER BY 1)
-    WHERE id IN (SELECT id FROM reached) AND NOT subjects @> %(new)s::bigint[]
+_TAG = """
+WITH tagged AS (
+    UPDATE retention_record SET subjects = ARRAY(SELECT DISTINCT unnest(subjects || %s::bigint[]) ORDER BY 1)
+    WHERE id IN ({}) AND NOT subjects @> %s::bigint[]
     RETURNING folder_id
 ), others AS (
-    UPDATE retention_folder SET other_subjects = ARRAY(SELECT DISTINCT unnest(other_subjects || %(new)s::bigint[]))
-    WHERE id IN (SELECT folder_id FROM tagged) AND id <> %(folder)s
+    UPDATE retention_folder SET other_subjects = ARRAY(SELECT DISTINCT unnest(other_subjects || %s::bigint[]))
+    WHERE id IN (SELECT folder_id FROM tagged) AND NOT subjects @> %s::bigint[]
 )
 SELECT count(*) FROM tagged
 """
@@ -55,7 +53,21 @@ def add_to_folder(folder: Folder, identifiers: Sequence[str]) -> None:
         return
     folder.subjects = sorted([*folder.subjects, *new])
     folder.save(update_fields=["subjects"])
+    tag(lineage.kin(folders=[folder.pk]), new)
+
+
+def tag(records: QuerySet[Record], subjects: list[int]) -> None:
+    chosen, parameters = records.values("pk").query.sql_with_params()
     with connection.cursor() as cursor:
         # A record being derived holds its parents, so it commits first; the next pass then finds it.
-        while cursor.execute(_SPREAD, {"folder": folder.pk, "new": new}) and cursor.fetchone()[0]:
+        while cursor.execute(_TAG.format(chosen), [subjects, *parameters, *[subjects] * 3]) and cursor.fetchone()[0]:
             pass
+
+
+def rows_of(identifier: str) -> list[int]:
+    """For privacy staff: every row that this person has had, restricted or not. The last is the living one."""
+    variants = subject_keys(identifier)
+    rows = Subject.objects.filter(key__in=variants)
+    if not rows.filter(erased_at=None).exists():
+        Subject.objects.bulk_create([Subject(key=variants[0])], ignore_conflicts=True)
+    return list(rows.order_by("pk").values_list("pk", flat=True))

@@ -47,6 +47,7 @@ class Record(models.Model):
     # The first version's identifier. Null in the first version itself.
     series = models.UUIDField(null=True)
     version = models.PositiveIntegerField(default=1)
+    replaced_at = models.DateTimeField(null=True)
     # When it last went stale, or was corrected, superseded, restricted or erased. Expiry is not a change.
     changed_at = models.DateTimeField(null=True)
 
@@ -54,6 +55,11 @@ class Record(models.Model):
         RetentionClass, models.PROTECT, to_field="code", related_name="+", db_index=False, db_constraint=False
     )
     follows_parents = models.BooleanField(default=False)
+    # Who promoted it.
+    owner = models.ForeignKey(Actor, models.PROTECT, null=True, related_name="+", db_index=False, db_constraint=False)
+    # In place of `created_at`, for its period: when its first version was made, or when it was promoted.
+    counted_from = models.DateTimeField(null=True)
+    extended_until = models.DateTimeField(null=True)
     due_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(null=True)
     restricted_at = models.DateTimeField(null=True)
@@ -68,6 +74,11 @@ class Record(models.Model):
             models.Index(fields=["series"], condition=Q(series__isnull=False), name="record_series"),
             models.Index(
                 fields=["expires_at"], condition=Q(expires_at__isnull=False, destroyed_at=None), name="record_expiring"
+            ),
+            models.Index(
+                fields=["retention_class", "due_at"],
+                condition=Q(due_at__isnull=False, destroyed_at=None),
+                name="record_due",
             ),
             GinIndex(fields=["subjects"], condition=Q(destroyed_at=None), name="record_subjects"),
             GinIndex(fields=["search"], name="record_search"),

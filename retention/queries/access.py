@@ -31,7 +31,7 @@ def barred_from(folder: Folder, by: Actor, *, provider: str | None = None) -> Wi
     if not (by.is_active and by.has(*READERS)) or by.scope not in (None, folder.pk):
         return Withheld.NOT_ENTITLED
     if folder.scope is None:
-        return None if by.has(Role.PRIVACY) else Withheld.NOT_ENTITLED
+        return None if by.has(Role.PRIVACY) and not by.workflows else Withheld.NOT_ENTITLED
     if not (by.entitled_to(folder.scope.name) and purposes_meet(_purposes(by), folder.purposes)):
         return Withheld.NOT_ENTITLED
     declared = {by.provider} if by.is_agent else set()
@@ -51,7 +51,7 @@ def folders_open_to(by: Actor, path: str = "folder") -> Q:
     if by.is_agent:
         providers = f"{path}__scope__providers"
         scoped &= Q(**{f"{providers}__isnull": True}) | Q(**{f"{providers}__contains": [by.provider]})
-    if by.has(Role.PRIVACY):
+    if by.has(Role.PRIVACY) and not by.workflows:
         scoped |= Q(**{f"{path}__scope__isnull": True})
     return scoped & Q(**{f"{path}__id": by.scope}) if by.scope else scoped
 
@@ -103,15 +103,20 @@ class Reader:
     now: datetime
 
     def read(self, record_id: UUID) -> Record:
-        """The record, or the error that says why not."""
-        reading = self.read_many([record_id]).get(record_id)
+        """This very version, or the error that says why not."""
+        reading = self.read_all(Record.objects.filter(pk=record_id)).get(record_id)
         if reading is None or reading.withheld:
             raise refusal(reading.withheld if reading and reading.withheld else Withheld.NOT_ENTITLED)
         return reading.record
 
     def read_many(self, ids: Iterable[UUID | None]) -> Readings:
-        """In one query, however many there are."""
-        return self.read_all(Record.objects.filter(pk__in={id for id in ids if id}))
+        """What these records say now: one that has been replaced reads as its latest version."""
+        readings = self.read_all(Record.objects.filter(pk__in={id for id in ids if id}))
+        replaced = {id: each.record.series or id for id, each in readings.items() if each.record.replaced_at}
+        latest = self.read_all(Record.objects.filter(series__in=replaced.values(), replaced_at=None))
+        by_series = {each.record.series: each for each in latest.values()}
+        readings.update({id: by_series[series] for id, series in replaced.items() if series in by_series})
+        return readings
 
     def read_all(self, records: QuerySet[Record]) -> Readings:
         found = records.select_related("folder__scope").annotate(subject_restricted=about_a_restricted_subject())
@@ -139,7 +144,8 @@ class Reader:
             return Withheld.EXPIRED
         if record.destroyed_at:
             return Withheld.ERASED
-        if record.restricted_at or subject_restricted:
+        # A hold's and a request's own papers are how staff know whom they concern.
+        if record.restricted_at or (subject_restricted and record.folder.kind not in ("hold", "request")):
             return Withheld.RESTRICTED
         if not purposes_meet(_purposes(self.by), record.purposes):
             return Withheld.PURPOSE

@@ -23,10 +23,12 @@ class Dates:
     expires_at: datetime | None
 
 
-def dates(rule: Rule, *, started: dict[Trigger, datetime | None], limits: Iterable[datetime | None]) -> Dates:
+def dates(
+    rule: Rule, *, start: datetime | None, limits: Iterable[datetime | None], extended_until: datetime | None = None
+) -> Dates:
     """`limits` are the ends of whatever the record cannot outlive: its lease, or the parents that it restates."""
-    start = started.get(rule.trigger)
     # In UTC, so that a change of the clocks moves no deadline.
     due_at = start.astimezone(UTC) + parse_period(rule.period) if start and rule.period else None
+    due_at = max(due_at, extended_until) if due_at and extended_until else due_at
     ends = [*limits, due_at if rule.action == Disposal.ERASE else None]
     return Dates(due_at, min((end for end in ends if end), default=None))

@@ -58,3 +58,49 @@ class Withheld(StrEnum):
 
 # Kinds that only restate their parents, and so cannot outlive them.
 DERIVED_KINDS = frozenset({"summary", "embedding", "cache"})
+
+
+class Cause(StrEnum):
+    """Why a record is destroyed."""
+
+    EXPIRY = "expiry"
+    REVIEW = "review"
+    REDACTION = "redaction"
+    ERASURE = "erasure"
+
+
+# The end of a period, as against content that must be made to vanish.
+ROUTINE = (Cause.EXPIRY, Cause.REVIEW)
+
+
+class Obstacle(StrEnum):
+    """What delays a destruction. A restriction delays only a routine one."""
+
+    HOLD = "hold"
+    UNSETTLED_EFFECT = "unsettled_effect"
+    LEGAL_DUTY = "legal_duty"
+    RESTRICTION = "restriction"
+
+
+class RequestKind(StrEnum):
+    ACCESS = "access"
+    ERASURE = "erasure"
+    RECTIFICATION = "rectification"
+    RESTRICTION = "restriction"
+
+
+class RequestStatus(StrEnum):
+    OPEN = "open"
+    RUNNING = "running"
+    PARTIAL = "partial"
+    DONE = "done"
+    REJECTED = "rejected"
+
+
+class Regime(StrEnum):
+    GDPR = "gdpr"
+    CCPA = "ccpa"
+
+
+# A person's reason for doing something to a record. It is erased with that record, and never goes stale.
+REASON = "reason"

@@ -21,7 +21,7 @@ WORKERS, READERS = "agent reviewer", "agent reviewer privacy manager"
 API = {
     READERS: """
         GET cases, GET cases/ID, GET cases/ID/events, GET cases/ID/checkpoints, GET cases/ID/checkpoints/ID,
-        GET proposals/ID, GET attempts/ID, GET records/ID
+        GET proposals/ID, GET attempts/ID, GET records/ID, GET records/ID/impact, GET retention-classes
     """,
     WORKERS: """
         POST cases, POST cases/ID/resume, POST cases/ID/heartbeat, POST cases/ID/pause, POST cases/ID/checkpoints,
@@ -38,6 +38,14 @@ API = {
         GET workflows/ID, PUT workflows/ID, GET destinations/ID, PUT destinations/ID, POST destinations/ID/test,
         GET freezes, POST freezes, POST freezes/ID/lift
     """,
+    "reviewer privacy": "POST records/ID/correct, POST records/ID/supersede, POST records/ID/promote",
+    "privacy": """
+        POST records/ID/redact, POST retention-classes, PUT retention-classes/ID, POST retention-events, GET holds,
+        POST holds, POST holds/ID/release, POST privacy-requests, GET privacy-requests, GET privacy-requests/ID,
+        GET privacy-requests/ID/preview, GET privacy-requests/ID/certificate, POST privacy-requests/ID/verify-identity,
+        POST privacy-requests/ID/execute, POST privacy-requests/ID/extend, POST privacy-requests/ID/reject,
+        POST privacy-requests/ID/lift
+    """,
     "source": "POST sources",
 }
 ALLOWED = {route.strip(): roles.split() for roles, routes in API.items() for route in routes.split(",")}
@@ -46,6 +54,7 @@ ALLOWED = {route.strip(): roles.split() for roles, routes in API.items() for rou
 FIELDS = {
     **dict.fromkeys(["lease", "reason", "state", "key", "description", "disposition", "decision", "text"], "x"),
     **dict.fromkeys(["objective", "outcome", "action", "subject", "destination", "uri", "version", "evidence"], "x"),
+    "retention_class": "company",
     "workflow": "refunds",
     "revision": 1,
     "result": "accepted",
@@ -79,6 +88,8 @@ def things(world):
         "refusal_id": refusal["id"],
         "record_id": case.record(SECRET)["id"],
         "freeze_id": world.admin.post("/freezes", reason="Maintenance.", destination="payments")["id"],
+        "hold_id": world.privacy.post("/holds", reason=SECRET, case=case.id)["id"],
+        "request_id": world.privacy.post("/privacy-requests", kind="access", subject=SECRET)["id"],
         "number": 1,
         "key": "refund",
         "name": "refunds",

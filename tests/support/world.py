@@ -8,7 +8,7 @@ from itertools import count
 import pytest
 from django.test import Client
 
-from core import clock
+from core import clock, jobs
 from core.actions.actors import Access, add_agent, add_person
 from core.actions.tokens import issue_token
 
@@ -159,6 +159,17 @@ class World:
 
     def destination(self, name="payments", /, **settings):
         return self.admin.put(f"/destinations/{name}", **settings)
+
+    def run(self, *names):
+        for name in names:
+            jobs.registered()[name].drain()
+
+    def request(self, kind, subject, **execution):
+        """A privacy request, verified and executed. The propagation job has yet to run."""
+        path = f"/privacy-requests/{self.privacy.post('/privacy-requests', kind=kind, subject=subject)['id']}"
+        self.privacy.post(f"{path}/verify-identity", method="Signed in to their account.")
+        self.privacy.post(f"{path}/execute", **execution)
+        return path
 
     def wait(self, **duration):
         """Move this process's clock on, until the test ends."""

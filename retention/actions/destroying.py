@@ -1,0 +1,133 @@
+"""Destroying content. Expiry, review, redaction and erasure all end here, so no path can miss a hold."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from datetime import datetime
+from uuid import UUID
+
+from django.db import connection
+from django.db.models import Exists, OuterRef, QuerySet
+
+from core import clock, jobs, journal
+from core.models import Actor, IdempotencyKey
+from core.transactions import action, lock_names
+from retention.models import Lookup, PrivacyRequest, Record, Ripple, Sentence
+from retention.queries import obstacles
+from retention.rules.vocabulary import ROUTINE, Cause, Obstacle, RequestStatus
+
+BATCH = 1000
+# Placing or releasing a hold takes this exclusively. Each batch takes it shared, and then reads the holds.
+HOLD_LOCK = "holds"
+
+# An erasure takes over from a routine sentence, since fewer things may delay it.
+_SENTENCE = """
+INSERT INTO retention_sentence AS s (record_id, cause, request_id, by_id, obstacle)
+SELECT chosen.id, %s, %s::uuid, %s::uuid, '' FROM ({}) chosen(id)
+ON CONFLICT (record_id) DO UPDATE
+SET cause = excluded.cause, request_id = excluded.request_id, by_id = excluded.by_id, obstacle = ''
+WHERE s.cause IN ('expiry', 'review') AND excluded.cause NOT IN ('expiry', 'review')
+   OR s.request_id IS NULL AND excluded.request_id IS NOT NULL
+"""
+_DESTROY = """
+WITH served AS (
+    DELETE FROM retention_sentence WHERE record_id = ANY(%(ids)s::uuid[]) RETURNING *
+), emptied AS (
+    UPDATE retention_record r SET body = NULL, key = NULL, search = NULL, destroyed_at = %(now)s
+    WHERE r.id = ANY(%(ids)s::uuid[]) AND r.destroyed_at IS NULL
+    RETURNING r.id, r.folder_id, r.retention_class_id, r.subjects
+), logged AS (
+    INSERT INTO retention_destruction (record_id, cause, retention_class, request_id, by_id, at)
+    SELECT id, cause, retention_class_id, request_id, by_id, %(now)s FROM emptied JOIN served ON record_id = id
+)
+SELECT folder_id, cause, subjects FROM emptied JOIN served ON record_id = id
+"""
+_SWEEP = """
+INSERT INTO retention_sweep AS s (folder_id, due_at, keys, kept_for)
+SELECT id, %s, %s::text[], '{}' FROM retention_folder WHERE id = %s AND kind = 'case'
+ON CONFLICT (folder_id) DO UPDATE SET due_at = excluded.due_at, keys = s.keys || excluded.keys
+"""
+
+
+def sentence(
+    records: QuerySet[Record], cause: Cause, *, by: Actor | None = None, request: PrivacyRequest | None = None
+) -> int:
+    """Queue records for destruction, without bringing them into memory. The caller has stopped them being served."""
+    chosen, parameters = records.values("pk").query.sql_with_params()
+    with connection.cursor() as cursor:
+        cursor.execute(
+            _SENTENCE.format(chosen), [cause.value, *(row.pk if row else None for row in (request, by)), *parameters]
+        )
+        count = int(cursor.rowcount)
+    if count and cause != Cause.EXPIRY:
+        jobs.wake("expiry" if cause in ROUTINE else "propagation")
+    return count
+
+
+@action
+def sentence_expired() -> int:
+    # A record whose class has just changed waits for its new dates.
+    redating = Ripple.objects.filter(kind=Ripple.NEW_DATES, record=OuterRef("pk"))
+    due = obstacles.expired(clock.now()).filter(~Exists(redating)).order_by("expires_at")
+    claimed = list(due.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)[:BATCH])
+    return sentence(Record.objects.filter(pk__in=claimed), Cause.EXPIRY) if claimed else 0
+
+
+@action
+def destroy_batch(*, routine: bool) -> int:
+    lock_names([HOLD_LOCK], shared=True)
+    now = clock.now()
+    Sentence.objects.filter(pk__in=obstacles.freed(now, routine=routine).values("pk")[:BATCH]).update(obstacle="")
+    due = obstacles.sentences(routine=routine).filter(obstacle="").select_for_update(skip_locked=True)
+    claimed = list(due.values_list("pk", flat=True)[:BATCH])
+    if claimed:
+        carry_out(claimed, now=now, routine=routine)
+    return len(claimed)
+
+
+def carry_out(ids: list[UUID], *, now: datetime, routine: bool) -> None:
+    """Destroy those of these sentenced records that nothing keeps. The caller has the hold lock."""
+    with connection.cursor() as cursor:
+        # Locked first and judged after, so that a pin committed meanwhile is seen.
+        cursor.execute("SELECT FROM retention_record WHERE id = ANY(%s::uuid[]) ORDER BY id FOR NO KEY UPDATE", [ids])
+    judged: dict[str, list[UUID]] = defaultdict(list)
+    chosen = Record.objects.filter(pk__in=ids).annotate(obstacle=obstacles.obstacle(now, routine=routine))
+    for id, obstacle in chosen.values_list("pk", "obstacle"):
+        judged[obstacle].append(id)
+    free = judged.pop("", [])
+    for obstacle, delayed in judged.items():
+        Sentence.objects.filter(pk__in=delayed).update(obstacle=obstacle)
+    if free:
+        _destroy(free, now=now, routine=routine)
+
+
+def end_obstacle(obstacle: Obstacle) -> None:
+    """Have everything that waits for one of these judged again."""
+    if Sentence.objects.filter(obstacle=obstacle).update(obstacle=""):
+        jobs.wake("propagation")
+        jobs.wake("expiry")
+
+
+def recheck_requests(subjects: Sequence[int]) -> None:
+    """Something that a partial request about these subjects waited for may have ended."""
+    partial = PrivacyRequest.objects.filter(status=RequestStatus.PARTIAL, subjects__overlap=subjects)
+    if partial.update(status=RequestStatus.RUNNING):
+        jobs.wake("propagation")
+
+
+def _destroy(ids: list[UUID], *, now: datetime, routine: bool) -> None:
+    lookups = Lookup.objects.filter(record__in=ids)
+    keys: dict[UUID, set[str]] = defaultdict(set)
+    for folder, key in () if routine else lookups.values_list("folder", "key"):
+        keys[folder].add(key)
+    lookups.delete()
+    with connection.cursor() as cursor:
+        cursor.execute(_DESTROY, {"ids": ids, "now": now})
+        destroyed = cursor.fetchall()
+        counts = Counter((folder, cause) for folder, cause, _ in destroyed)
+        folders = sorted({folder for folder, _ in counts})
+        cursor.executemany(_SWEEP, [(now, sorted(keys[folder]), folder) for folder in folders])
+    if not routine:
+        IdempotencyKey.objects.filter(folder__in=folders).delete()
+    recheck_requests(sorted({subject for _, _, subjects in destroyed for subject in subjects}))
+    for (folder, cause), count in sorted(counts.items()):
+        journal.append(folder, "records.destroyed", by=None, at=now, cause=cause, count=count)

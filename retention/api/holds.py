@@ -1,0 +1,71 @@
+from datetime import datetime
+from uuid import UUID
+
+from django.http import HttpRequest
+
+from core import clock
+from core.api.paging import Page, Paged, page_of
+from core.api.routes import Routes
+from core.models import Actor
+from core.rules.roles import PRIVACY
+from core.rules.types import Reason, Reply
+from retention.actions import holds
+from retention.models import Hold
+from retention.queries.access import Reader
+from retention.queries.requests import require_desk
+from retention.rules.inputs import NewHold
+
+routes = Routes("Retention")
+
+
+class HoldView(Reply):
+    id: UUID
+    reason: str | None
+    case: UUID | None
+    subject: str | None
+    retention_class: str | None
+    placed_at: datetime
+    released_at: datetime | None
+
+
+def view_holds(rows: list[Hold], by: Actor) -> list[HoldView]:
+    records = Reader(by, clock.now()).read_many(hold.record_id for hold in rows)
+    return [
+        HoldView(
+            id=hold.pk,
+            reason=records.text(hold.record_id, "reason"),
+            case=hold.case_id,
+            subject=records.text(hold.record_id, "subject"),
+            retention_class=hold.retention_class_id,
+            placed_at=hold.placed_at,
+            released_at=hold.released_at,
+        )
+        for hold in rows
+    ]
+
+
+def show_hold(hold: Hold, by: Actor) -> HoldView:
+    return view_holds([hold], by)[0]
+
+
+@routes.get("holds", PRIVACY)
+def list_holds(by: Actor, query: Paged, request: HttpRequest) -> Page[HoldView]:
+    """List the holds in force, newest first."""
+    require_desk(by)
+    rows = Hold.objects.filter(released_at=None)
+    return page_of(rows, order="-placed_at", asked=query, request=request, show=lambda found: view_holds(found, by))
+
+
+@routes.post("holds", PRIVACY, show=show_hold, status=201)
+def place_hold(by: Actor, body: NewHold) -> Hold:
+    """Place a hold on a case, a subject or a class.
+
+    Nothing that it covers is destroyed. It does not keep expired or erased records readable.
+    """
+    return holds.place_hold(asked=body, by=by)
+
+
+@routes.post("holds/<uuid:hold_id>/release", PRIVACY, show=show_hold)
+def release_hold(by: Actor, hold_id: UUID, body: Reason) -> Hold:
+    """Release a hold."""
+    return holds.release_hold(hold_id=hold_id, reason=body.reason, by=by)

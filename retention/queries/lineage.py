@@ -1,0 +1,79 @@
+"""Following lineage: down to all that was derived from a record, and across to its other versions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+from django.db.models.expressions import RawSQL
+
+from core.models import Actor
+from retention.models import Record
+from retention.queries.access import folders_open_to
+from retention.rules.vocabulary import REASON, Status
+
+IMPACT_LIMIT = 10_000
+
+# Each step is a lateral join, so that it goes by index whatever the planner guesses about the size of the walk.
+_DESCENDANTS = """
+WITH RECURSIVE reached(id) AS (
+    SELECT child_id FROM retention_edge WHERE parent_id = ANY(%s::uuid[])
+    UNION
+    SELECT child_id FROM reached,
+    LATERAL (SELECT child_id FROM retention_edge WHERE parent_id = reached.id OFFSET 0) step
+)
+SELECT id FROM reached
+"""
+_KIN = """
+WITH RECURSIVE reached(id) AS (
+    SELECT id FROM retention_record WHERE id = ANY(%s::uuid[]) OR folder_id = ANY(%s::uuid[])
+    UNION
+    SELECT step.id FROM reached, LATERAL (
+        SELECT child_id AS id FROM retention_edge WHERE parent_id = reached.id
+        UNION ALL SELECT series FROM retention_record WHERE id = reached.id AND series IS NOT NULL
+        UNION ALL SELECT id FROM retention_record WHERE series = reached.id
+    ) step
+)
+SELECT id FROM reached
+"""
+
+
+def descendants(ids: Sequence[UUID]) -> QuerySet[Record]:
+    return Record.objects.filter(pk__in=RawSQL(_DESCENDANTS, [list(ids)]))
+
+
+def kin(*, records: Sequence[UUID] = (), folders: Sequence[UUID] = ()) -> QuerySet[Record]:
+    """All that an erasure of these reaches: themselves, their other versions and their descendants, to any depth."""
+    return Record.objects.filter(pk__in=RawSQL(_KIN, [list(records), list(folders)]))
+
+
+def versions(record: Record) -> QuerySet[Record]:
+    first = record.series or record.pk
+    return Record.objects.filter(Q(pk=first) | Q(series=first)).order_by("version")
+
+
+def latest_ids(records: Sequence[Record]) -> list[UUID]:
+    """The latest version of each."""
+    replaced = (Status.CORRECTED, Status.SUPERSEDED)
+    kept = [record.pk for record in records if record.status not in replaced]
+    series = [record.series or record.pk for record in records if record.status in replaced]
+    return [*kept, *Record.objects.filter(series__in=series, replaced_at=None).values_list("pk", flat=True)]
+
+
+@dataclass(frozen=True)
+class Impact:
+    records: list[UUID]
+    # The open cases that would have to refresh.
+    cases: list[UUID]
+    # How many more records there are: past the limit, or in workflows that this reader is not entitled to.
+    unlisted: int
+
+
+def impact(record: Record, by: Actor) -> Impact:
+    affected = descendants([record.pk]).filter(destroyed_at=None).exclude(kind=REASON)
+    visible = affected.filter(folders_open_to(by))
+    listed = list(visible.order_by("created_at").values_list("pk", flat=True)[:IMPACT_LIMIT])
+    in_open_cases = visible.filter(folder__kind="case", folder__closed_at=None).values_list("folder", flat=True)
+    own = [record.folder_id] if record.folder.kind == "case" and not record.folder.closed_at else []
+    cases = list(dict.fromkeys([*own, *in_open_cases.distinct()[:IMPACT_LIMIT]]))
+    return Impact(listed, cases, affected.count() - len(listed))
