@@ -35,6 +35,7 @@ ITEMS = [
     Item("Work", "Workbench", "workbench", "scale", CASE_READERS),
     Item("Work", "Conversations", "conversations", "chat-bubble-left-right", READERS),
     Item("Work", "Import", "import-transcripts", "arrow-up-tray", (Role.REVIEWER, Role.MANAGER)),
+    Item("Privacy", "Outside copies", "holders", "circle-stack", (Role.PRIVACY, Role.ADMIN)),
     Item("Administration", "People and agents", "admin:core_actor_changelist", "users", (Role.ADMIN,)),
     Item("Administration", "Tokens", "admin:core_token_changelist", "key", (Role.ADMIN,)),
     Item("Administration", "Workflows", "admin:cases_workflow_changelist", "adjustments-horizontal", (Role.ADMIN,)),

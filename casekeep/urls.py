@@ -13,6 +13,7 @@ urlpatterns = [
     path("", navigation.first_page),
     path("", include("cases.urls")),
     path("", include("reconciliation.urls")),
+    path("", include("retention.views.holders")),
     path("accounts/", include("core.signin")),
     path("admin/", admin.site.urls),
     path("inbox/", inbox.inbox, name="inbox"),

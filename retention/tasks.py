@@ -1,9 +1,10 @@
 from functools import partial
 
 from core import jobs
-from retention.actions import destroying, erasing, ripples
+from retention.actions import copies, destroying, erasing, ripples
 from retention.models import Ripple
 from retention.queries import obstacles
+from retention.queries.copies import delivered, unsent
 
 jobs.register("expiry", work=ripples.spread_dates, due=lambda now: ripples.pending(Ripple.NEW_DATES).count())
 jobs.register("expiry", work=destroying.sentence_expired, due=lambda now: obstacles.expired(now).count())
@@ -17,4 +18,6 @@ jobs.register(
 jobs.register(
     "propagation", work=partial(destroying.destroy_batch, routine=False), due=partial(obstacles.backlog, routine=False)
 )
+jobs.register("propagation", work=copies.send_notices, due=lambda now: unsent().count())
+jobs.register("propagation", work=copies.note_deliveries, due=lambda now: delivered().count())
 jobs.register("propagation", work=erasing.advance_requests, due=lambda now: erasing.running().count())

@@ -23,6 +23,7 @@ SENTENCES = {
     "token.issued": "{who} made a token for this case alone.",
     "checkpoint.written": "{who} wrote checkpoint {number}, in the state “{state}”.",
     "record.written": "{who} kept a record of the kind “{kind}”.",
+    "record.copied": "{who} registered that {holder} holds a copy of a record.",
     "record.corrected": "{who} corrected a record (version {version}).",
     "record.superseded": "{who} replaced a record (version {version}).",
     "record.promoted": "{who} made a record a company record, in the class {retention_class}.",

@@ -2,5 +2,6 @@ from core.models.actors import Actor, Token
 from core.models.idempotency import IdempotencyKey
 from core.models.jobs import Heartbeat
 from core.models.journal import Event, Stream
+from core.models.outbox import Message, Webhook
 
-__all__ = ["Actor", "Event", "Heartbeat", "IdempotencyKey", "Stream", "Token"]
+__all__ = ["Actor", "Event", "Heartbeat", "IdempotencyKey", "Message", "Stream", "Token", "Webhook"]

@@ -130,4 +130,6 @@ def _record(callback: Callback, attempt_id: UUID, said: dict[str, Any]) -> None:
 
 def _expire(records: list[UUID | None], *, at: datetime) -> None:
     """From then on nobody can read them, and the expiry job destroys them."""
-    Record.objects.filter(pk__in=records).exclude(expires_at__lte=at).update(due_at=at, expires_at=at)
+    Record.objects.filter(pk__in=[id for id in records if id]).exclude(expires_at__lte=at).update(
+        due_at=at, expires_at=at
+    )

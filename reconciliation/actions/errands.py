@@ -60,9 +60,13 @@ def _claim() -> tuple[Errand, Connection | None, datetime] | None:
 
     full = list(filter(is_full, busy))
     free = errands.due(now).filter(Q(claimed_until=None) | Q(claimed_until__lte=now)).exclude(destination__in=full)
-    # Healthy destinations first; then sends, which lapse if they wait.
-    ranked = free.annotate(ailing=Q(destination__connection__outages__gt=0), is_send=errands.IS_SEND)
-    errand = ranked.order_by("ailing", "-is_send", "due_at").first()
+    # Healthy destinations first. Then sends, which lapse if they wait, but never in all of a destination's places.
+    in_flight = Errand.objects.filter(claimed_until__gt=now, attempt__brokered=True, attempt__status="in_flight")
+    sends = Counter(in_flight.values_list("destination", flat=True))
+    crowded = Q(destination__in=[name for name, count in sends.items() if count >= AT_ONE_DESTINATION - 1])
+    first = Q(errands.IS_SEND, ~crowded) | Q(~errands.IS_SEND, crowded)
+    ranked = free.annotate(ailing=Q(destination__connection__outages__gt=0), goes_first=first)
+    errand = ranked.order_by("ailing", "-goes_first", "due_at").first()
     if errand is None:
         return None
     connection = Connection.objects.filter(pk=errand.destination_id).first()

@@ -11,6 +11,7 @@ from django.db.models import Exists, OuterRef, QuerySet
 from core import clock, jobs, journal
 from core.models import Actor, IdempotencyKey
 from core.transactions import action, lock_names
+from retention.actions.notices import notify
 from retention.models import Lookup, PrivacyRequest, Record, Ripple, Sentence
 from retention.queries import obstacles
 from retention.rules.vocabulary import ROUTINE, Cause, Obstacle, RequestStatus
@@ -96,6 +97,7 @@ def carry_out(ids: list[UUID], *, now: datetime, routine: bool) -> None:
     free = judged.pop("", [])
     for obstacle, delayed in judged.items():
         Sentence.objects.filter(pk__in=delayed).update(obstacle=obstacle)
+        notify(Record.objects.filter(pk__in=delayed), "restricted", now=now)
     if free:
         _destroy(free, now=now, routine=routine)
 
@@ -120,6 +122,7 @@ def _destroy(ids: list[UUID], *, now: datetime, routine: bool) -> None:
     for folder, key in () if routine else lookups.values_list("folder", "key"):
         keys[folder].add(key)
     lookups.delete()
+    notify(Record.objects.filter(pk__in=ids), "expired" if routine else "erased", now=now)
     with connection.cursor() as cursor:
         cursor.execute(_DESTROY, {"ids": ids, "now": now})
         destroyed = cursor.fetchall()

@@ -8,8 +8,10 @@ from django.db.models import QuerySet
 from core import clock, journal
 from core.transactions import action, lock_names
 from retention.actions import destroying
+from retention.actions.notices import notify
 from retention.actions.requests import finish
 from retention.models import PrivacyRequest, Record, Sentence, Subject, Sweep
+from retention.queries import copies
 from retention.queries.requests import records_about
 from retention.rules.vocabulary import Cause, RequestKind, RequestStatus
 
@@ -36,7 +38,11 @@ def _advance(request_id: UUID) -> bool:
             return True
         if _still_working(request, now):
             return False
-    if _is_complete(request, now):
+    elif notify(records_about(request), "restricted", now=now):
+        return True
+    if copies.is_being_told(request, now):
+        return False
+    if not copies.waiting_for(request).exists() and _is_complete(request, now):
         finish(request, RequestStatus.DONE, now=now)
     else:
         request.status = RequestStatus.PARTIAL

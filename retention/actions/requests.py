@@ -13,10 +13,12 @@ from core.transactions import action, lock_names
 from retention import ledger
 from retention.actions import destroying
 from retention.actions.folders import set_closed
+from retention.actions.notices import notify
 from retention.actions.store import Writer
 from retention.actions.subjects import rows_of, tag
 from retention.models import Folder, PrivacyRequest, Record, Subject
 from retention.queries import lineage
+from retention.queries.access import about_a_restricted_subject
 from retention.queries.requests import load, records_about, require_desk
 from retention.rules import deadlines
 from retention.rules.inputs import NewRequest
@@ -152,6 +154,8 @@ def lift_restriction(*, request_id: UUID, reason: str, by: Actor) -> PrivacyRequ
         if not others.exclude(pk=request.pk).exclude(executed_at=None).exists():
             Subject.objects.filter(pk__in=request.subjects, erased_at=None).update(restricted_at=None)
             destroying.end_obstacle(Obstacle.RESTRICTION)
+            usable = records_about(request).filter(~about_a_restricted_subject(), restricted_at=None, sentence=None)
+            notify(usable, "unrestricted", now=now)
             ledger.append_after_commit("subject.unrestricted", at=now, request=request.pk, subjects=_entries(request))
         return request
 

@@ -7,6 +7,7 @@ from django.db.models import QuerySet
 
 from core import clock, jobs, journal
 from core.transactions import action
+from retention.actions.notices import notify
 from retention.actions.scheduling import move_dates
 from retention.models import Edge, Record, Ripple
 from retention.rules.vocabulary import REASON, Status
@@ -47,6 +48,7 @@ def spread_staleness() -> int:
         pending(Ripple.STALE_CHILDREN).filter(record__in=claimed).delete()
         _queue(Ripple.STALE_CHILDREN, children.filter(status=Status.SUPERSEDED))
     if found:
+        notify(marked.filter(destroyed_at=None), "stale", now=now)
         _queue(Ripple.STALE_CHILDREN, marked)
     folders = list(found.values())
     for folder in sorted(set(folders)):

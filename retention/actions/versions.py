@@ -13,6 +13,7 @@ from core.transactions import action
 from retention import ledger
 from retention.actions import destroying, ripples
 from retention.actions.classes import class_named, refile
+from retention.actions.notices import notify
 from retention.actions.scheduling import reschedule
 from retention.actions.store import Lineage, Writer
 from retention.models import Folder, Record, Ripple
@@ -120,6 +121,7 @@ def _replace(record_id: UUID, status: Status, content: Any, reason: str, parents
     )
     Record.objects.filter(pk=old.pk).update(status=status, replaced_at=writer.now, changed_at=writer.now)
     reschedule(Record.objects.filter(pk=old.pk), now=writer.now)
+    notify(Record.objects.filter(pk=old.pk), status.value, now=writer.now)
     journal.append(new.folder_id, "record.written", by=by, at=writer.now, about=new.pk, record=new, kind=new.kind)
     _note(writer, f"record.{status}", new, reason, replaces=str(old.pk), version=new.version)
     return new

@@ -11,6 +11,7 @@ from core.rules.types import Reply
 from retention.models import PrivacyRequest, Sweep
 from retention.queries import requests
 from retention.queries.access import Reader
+from retention.queries.copies import holders_awaited
 from retention.rules.vocabulary import Obstacle, Regime, RequestKind, RequestStatus
 
 LISTED = 200
@@ -53,6 +54,8 @@ class RequestView(RequestSummary):
     kept: list[KeptView]
     """For a partial erasure, what is left and why. It finishes by itself when that ends."""
     holds: list[UUID]
+    holders: list[str]
+    """The outside holders that have yet to acknowledge their notices."""
 
 
 class Match(Reply):
@@ -92,6 +95,7 @@ class Certificate(Reply):
     destroyed: dict[str, int]
     """By kind."""
     kept: list[KeptView]
+    holders: list[str]
     hashes_kept: dict[str, str]
     journal_hash: str
     """Of the last event in the request's own chain."""
@@ -118,6 +122,7 @@ def view(request: PrivacyRequest, reader: Reader) -> RequestView:
         destroyed=request.destructions.exclude(record__folder=request.pk).count(),
         kept=_kept(request, reader.now) if partial else [],
         holds=[hold.pk for hold in requests.holds_on(left)] if partial else [],
+        holders=holders_awaited(request) if request.status == RequestStatus.PARTIAL else [],
     )
 
 
@@ -165,6 +170,7 @@ def certificate(request: PrivacyRequest, now: datetime) -> Certificate:
         records=request.records,
         destroyed=dict(destroyed.order_by("record__kind").values_list("record__kind").annotate(Count("pk"))),
         kept=_kept(request, now) if erased else [],
+        holders=holders_awaited(request) if request.status == RequestStatus.PARTIAL else [],
         hashes_kept={why: sentence for why, sentence in HASHES_KEPT.items() if why in hashes},
         journal_hash=Event.objects.filter(stream=request.pk).latest("number").hash.hex(),
     )

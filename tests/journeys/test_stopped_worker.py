@@ -52,7 +52,7 @@ def test_pages_say_that_the_worker_has_stopped_and_then_that_its_work_was_done_l
             httpx.post(f"{ledger.url}/effects", json=REFUND | {"arguments": {}}, headers=key, trust_env=False)
             post(agent, f"/attempts/{attempt['id']}/report", result="no_response")
             instance.sql("UPDATE core_heartbeat SET ran_at = ran_at - interval '1 hour 1 minute'")
-            instance.sql("UPDATE cases_attempt SET changed_at = changed_at - interval '1 hour'")
+            instance.sql("UPDATE cases_attempt SET unknown_since = unknown_since - interval '1 hour'")
 
             for path in ("/inbox/", f"/cases/{case}/", "/admin/cases/destination/", "/status/"):
                 page.goto(instance.url + path)

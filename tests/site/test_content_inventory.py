@@ -28,7 +28,9 @@ CONTENT_FREE = {
     "cases_freeze": {"reason", "lift_reason"},
     "reconciliation_connection": {"sealed"},
     "reconciliation_receiver": {"sealed"},
+    "core_webhook": {"sealed"},
     # Names, numbers and hashes.
+    "core_message": {"body"},
     "core_event": {"data", "commitment", "hash"},
     "core_stream": {"head"},
 }

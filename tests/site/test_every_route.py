@@ -27,7 +27,8 @@ API = {
         POST cases, POST cases/ID/resume, POST cases/ID/heartbeat, POST cases/ID/pause, POST cases/ID/checkpoints,
         POST cases/ID/outcomes, POST cases/ID/outcomes/ID/complete, POST cases/ID/subjects, POST cases/ID/tokens,
         POST cases/ID/close, POST cases/ID/records, POST cases/ID/proposals, POST proposals/ID/dispatch,
-        POST attempts/ID/report, POST attempts/ID/verify, POST attempts/ID/observe, POST attempts/ID/check
+        POST attempts/ID/report, POST attempts/ID/verify, POST attempts/ID/observe, POST attempts/ID/check,
+        POST records/ID/copies
     """,
     "reviewer": """
         POST cases/ID/amend, POST cases/ID/cancel, POST cases/ID/reopen, POST conflicts/ID/decide,
@@ -44,8 +45,9 @@ API = {
         POST holds, POST holds/ID/release, POST privacy-requests, GET privacy-requests, GET privacy-requests/ID,
         GET privacy-requests/ID/preview, GET privacy-requests/ID/certificate, POST privacy-requests/ID/verify-identity,
         POST privacy-requests/ID/execute, POST privacy-requests/ID/extend, POST privacy-requests/ID/reject,
-        POST privacy-requests/ID/lift
+        POST privacy-requests/ID/lift, POST holders/ID/confirm
     """,
+    "admin privacy": "PUT holders/ID",
     "source": "POST sources",
 }
 ALLOWED = {route.strip(): roles.split() for roles, routes in API.items() for route in routes.split(",")}
