@@ -23,3 +23,5 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {}
 
 # Most tests have no worker, and their pages must not depend on how long the suite has been running.
 FIRST_RUN_GRACE_SECONDS = float("inf")
+# Otherwise each new test client has every static file listed again, which takes longer than its request.
+WHITENOISE_AUTOREFRESH = True
