@@ -1,0 +1,1 @@
+"""Reading a retention schedule from a spreadsheet, and writing one. No Django."""
