@@ -67,11 +67,16 @@ def plan_import(schedule: Schedule, *, now: datetime) -> Plan:
         name.lower() for name in Actor.objects.filter(is_agent=False, is_active=True).values_list("name", flat=True)
     }
     steps = [_step(entry, existing.get(entry.code), people) for entry in schedule.entries]
-    return Plan(replace(schedule, entries=[step.entry for step in steps]), steps, _destroyed_at_once(steps, now))
+    owners = {entry.cells.get(Column.OWNER, "") for entry in schedule.entries}
+    notes = list(schedule.notes)
+    if strangers := sorted(quoted(owner) for owner in owners if owner and owner.lower() not in people):
+        notes.append(f"Owners who are not active people here are left out: {', '.join(strangers[:10])}.")
+    saved = replace(schedule, entries=[step.entry for step in steps], notes=notes)
+    return Plan(saved, steps, _destroyed_at_once(steps, now))
 
 
 def _step(entry: Entry, before: RetentionClass | None, people: set[str]) -> Step:
-    entry = replace(entry, problems=list(entry.problems))
+    entry = replace(entry)
     fields: dict[str, Any] = {
         "code": entry.code,
         "name": entry.name,
@@ -83,11 +88,8 @@ def _step(entry: Entry, before: RetentionClass | None, people: set[str]) -> Step
         "purposes": (before.purposes if before else []) if entry.purposes is None else entry.purposes,
     }
     owner = entry.cells.get(Column.OWNER, "")
-    if owner and not (before and before.owner and before.owner.name.lower() == owner.lower()):
-        if owner.lower() in people:
-            fields["owner"] = owner
-        else:
-            entry.problems.append(f"The owner {quoted(owner)} is not an active person here, and is left out.")
+    if owner.lower() in people and not (before and before.owner and before.owner.name.lower() == owner.lower()):
+        fields["owner"] = owner
     if before:
         fields |= _kept(entry, before, fields)
         entry.name = fields["name"]

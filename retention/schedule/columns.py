@@ -38,11 +38,14 @@ _HEADINGS = {
     Column.TRIGGER: [
         r"(?:retention )?(?:trigger(?: event| type)?|starts?(?: from| event| when| on| point)?|cut ?off(?: event)?)",
         r"retention (?:type|basis)|(?:counted |counts |runs |starting )?from|auslöser|(?:frist)?beginn|déclencheur",
+        # Missing this column would count an event's period from creation, so its net is wide.
+        r".*\b(?:trigger(?:s|ed)?|start(?:s|ing)?|begins|cut ?off|clock)\b.*",
     ],
     Column.EVENT: [r"(?:retention |triggering )?event(?: type| name)?"],
     Column.ACTION: [
         r"(?:(?:final|retention|disposal|disposition|expiry|end) )?(?:action|disposition|disposal)(?: method| type)?",
-        r"(?:action )?(?:at|on|after) (?:the )?(?:end|expiry|retention)(?: .*)?|then|fate|aktion|sort final|acción",
+        r"(?:action )?(?:at|on|after) (?:the )?(?:end|expiry|retention)(?: .*)?"
+        r"|then|what happens(?: .*)?|fate|aktion|sort final|acción",
     ],
     Column.LEGAL_DUTY: [r"legal duty|legally required|required by law"],
     Column.OWNER: [r"(?:class |records? )?owner"],
@@ -80,7 +83,7 @@ def recognise(headings: Sequence[str], chosen: Chosen) -> dict[Column, list[int]
 def _fit(heading: str) -> tuple[Column, int] | None:
     if len(heading) > 200:
         return None
-    plain = words(re.sub(r"[(\[\uff08].*?[)\]\uff09]", " ", heading))
+    plain = words(re.sub(r"[(\[\uff08].*?[)\]\uff09]", " ", heading).replace("#", " no "))
     if unit_in(heading):
         rest = " ".join(word for word in plain.split() if word not in UNITS and word not in {"in", "en"})
         # "Year" alone is more likely a date than a length of time.

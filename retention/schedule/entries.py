@@ -56,6 +56,8 @@ def read_entry(row: Row, table: Table, columns: Mapping[Column, int], unit: Unit
         if not table.sheet and len(row.cells) > len(table.headings):
             raise UncertainError("It has more cells than the header, so they may have shifted. Quote or remove them.")
         rule = terms.read_rule(cells, unit=unit or unit_in(heading), heading=heading)
+        if Column.REASON in columns and "instruction" in words(table.headings[columns[Column.REASON]]):
+            terms.check_instruction(rule, cells[Column.REASON])
     except UncertainError as doubt:
         rule = Rule(None, terms.likely_trigger(cells), Disposal.REVIEW)
         problems.append(str(doubt))

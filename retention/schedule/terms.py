@@ -53,6 +53,13 @@ def read_rule(cells: Mapping[Column, str], *, unit: Unit | None, heading: str = 
     return Rule(period, trigger, action)
 
 
+def check_instruction(rule: Rule, instruction: str) -> None:
+    """A schedule's columns can leave out a condition that its prose has. An event waits for a person anyway."""
+    automatic = rule.action == Disposal.ERASE and rule.trigger != Trigger.EVENT
+    if automatic and re.search(r"whichever \w+ (later|longer|last)", words(instruction)):
+        raise UncertainError("Its instruction waits for the later of two things. Make the trigger an event.")
+
+
 def gives_trigger(cells: Mapping[Column, str], heading: str) -> bool:
     in_column = cells.keys() & {Column.TRIGGER, Column.EVENT}
     return bool(in_column or _STARTS.search(cells[Column.PERIOD]) or _STARTS.search(heading))

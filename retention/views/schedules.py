@@ -74,7 +74,9 @@ def export(request: PageRequest) -> HttpResponse:
         raise Invalid({"format": "Choose csv or xlsx."})
     data = writing.write_csv(HEADINGS, rows) if kind == "csv" else writing.write_xlsx(HEADINGS, rows, title="Schedule")
     disposition = content_disposition_header(True, f"retention-schedule.{kind}")
-    return HttpResponse(data, content_type=writing.CONTENT_TYPES[kind], headers={"Content-Disposition": disposition})
+    return HttpResponse(
+        data, content_type=writing.CONTENT_TYPES[kind], headers={"Content-Disposition": str(disposition)}
+    )
 
 
 def _carry_out(request: PageRequest, data: bytes) -> dict[str, Any]:

@@ -75,6 +75,12 @@ def test_a_unit_and_a_trigger_can_be_given_in_other_places():
     ]
 
 
+def test_a_condition_that_only_the_instruction_has_stops_an_automatic_erasure():
+    header = "Series #,Years,Retention start date,Action,Disposal instruction\n"
+    rows = "A,3,created,erase,At 3 years or after audit; whichever is later\nB,3,audit,erase,Whichever is later"
+    assert rules(read_schedule((header + rows).encode())) == [(None, "created", "review"), ("P3Y", "event", "erase")]
+
+
 def test_blank_and_repeated_codes_keep_every_row_and_rival_rules_do_not_erase():
     schedule = read_schedule(b"Code,Name,Years,Action\nA,x,1,erase\nA,y,9,erase\n,Evidence,2,erase\nA-2,z,3,erase")
     assert [(entry.code, entry.rule.action) for entry in schedule.entries] == [
@@ -116,7 +122,7 @@ def test_the_general_records_schedules_give_a_class_for_each_row(corpus):
     data = (corpus / "nara-general-records-schedules.csv").read_bytes()
     schedule = read_schedule(data)
     found = dict(zip((entry.code for entry in schedule.entries), rules(schedule), strict=True))
-    assert Counter(action for _, _, action in found.values()) == {"erase": 239, "review": 63, "keep": 4}
+    assert Counter(action for _, _, action in found.values()) == {"erase": 235, "review": 67, "keep": 4}
     assert found["GRS_3.2.036"] == ("P30M", "created", "erase")
     assert found["GRS_6.2.010"] == (None, "created", "keep")
     assert found["GRS_2.3.060"] == (None, "event", "review")

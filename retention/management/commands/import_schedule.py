@@ -38,7 +38,7 @@ class Command(ActionCommand):
                 plan = import_schedule(schedule=schedule, may_destroy=max(destroy, 0), by=None)
         except WouldDestroy as refusal:
             raise CommandError(f"{refusal.detail} To go ahead, add --destroy {refusal.count}.") from None
-        for note in schedule.notes:
+        for note in plan.schedule.notes:
             self.stderr.write(note, style_func=str)
         if plan.destroyed:
             self.stderr.write(f"Records {'that would be ' * dry_run}destroyed at once: {plan.destroyed:,}")
