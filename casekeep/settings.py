@@ -19,6 +19,8 @@ env = environ.Env()
 _home = Home.from_environment()
 CASEKEEP_HOME = _home.path
 ERASURE_LEDGER = Path(os.environ.get("CASEKEEP_LEDGER") or _home.path / "erasure-ledger.jsonl")
+# The secrets that came with restored backups. They count as retired ones.
+RESTORED_KEYS = _home.path / "restored_keys.json"
 # A wheel carries templates/ and static/ inside this package. In a checkout they are beside it.
 _package = Path(__file__).resolve().parent
 ASSETS = _package.parent if is_checkout() else _package

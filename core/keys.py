@@ -2,6 +2,8 @@
 
 import functools
 import hmac
+import json
+from pathlib import Path
 
 from django.conf import settings
 
@@ -15,7 +17,20 @@ def pseudonym(purpose: str, *parts: str) -> str:
 
 def pseudonyms(purpose: str, *parts: str) -> list[str]:
     """The hashes to look for: under the current secret, then under each retired one."""
-    return [_hash(secret, purpose, parts) for secret in (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)]
+    return [_hash(secret, purpose, parts) for secret in secrets()]
+
+
+def secrets() -> list[str]:
+    """The current secret, then the retired ones."""
+    return list(dict.fromkeys([settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS, *restored()]))
+
+
+def restored() -> list[str]:
+    """Read each time, since a restore can add to them while this process runs."""
+    try:
+        return list(json.loads(Path(settings.RESTORED_KEYS).read_bytes()))
+    except FileNotFoundError:
+        return []
 
 
 @functools.cache

@@ -4,7 +4,6 @@ import base64
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
-from django.conf import settings
 
 from core import keys
 from core.rules import jsontext
@@ -26,5 +25,5 @@ def decrypt(sealed: bytes | memoryview) -> Any:
 
 
 def _cipher() -> MultiFernet:
-    secrets = (settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS)
+    secrets = keys.secrets()
     return MultiFernet([Fernet(base64.urlsafe_b64encode(keys.derive(secret, "at rest"))) for secret in secrets])

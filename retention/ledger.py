@@ -6,7 +6,7 @@ its transaction commits, and whatever undoes that after, so a crash between the 
 
 import fcntl
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -44,13 +44,17 @@ def append_after_commit(type: str, *, at: datetime, **facts: Any) -> None:
 
 def entries(path: Path) -> Iterator[dict[str, Any]]:
     with path.open("rb") as file:
-        for number, line in enumerate(file, start=1):
-            try:
-                entry = jsontext.loads(line)
-            except ValueError:
-                if line.startswith(b'{"format"'[: len(line.rstrip())]) and not line.rstrip().endswith(b"}"):
-                    continue
-                entry = None
-            if not isinstance(entry, dict) or entry.get("format") != FORMAT:
-                raise Invalid({"ledger": f"Line {number} is not an entry that this version can read. Check the file."})
-            yield entry
+        yield from parse(file)
+
+
+def parse(lines: Iterable[bytes]) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(lines, start=1):
+        try:
+            entry = jsontext.loads(line)
+        except ValueError:
+            if line.startswith(b'{"format"'[: len(line.rstrip())]) and not line.rstrip().endswith(b"}"):
+                continue
+            entry = None
+        if not isinstance(entry, dict) or entry.get("format") != FORMAT:
+            raise Invalid({"ledger": f"Line {number} is not an entry that this version can read. Check the file."})
+        yield entry

@@ -1,3 +1,5 @@
+from collections.abc import Callable
+from datetime import datetime
 from functools import partial
 
 from core import jobs
@@ -5,12 +7,19 @@ from retention.actions import copies, destroying, erasing, ripples
 from retention.models import Ripple
 from retention.queries import obstacles
 from retention.queries.copies import delivered, unsent
+from retention.queries.pauses import expiry_pauses
+
+
+def _register_pausable(*, work: Callable[[], int], due: Callable[[datetime], int]) -> None:
+    """While expiry is paused, this step has nothing due."""
+    jobs.register(
+        "expiry", work=lambda: 0 if expiry_pauses() else work(), due=lambda now: 0 if expiry_pauses() else due(now)
+    )
+
 
 jobs.register("expiry", work=ripples.spread_dates, due=lambda now: ripples.pending(Ripple.NEW_DATES).count())
-jobs.register("expiry", work=destroying.sentence_expired, due=lambda now: obstacles.expired(now).count())
-jobs.register(
-    "expiry", work=partial(destroying.destroy_batch, routine=True), due=partial(obstacles.backlog, routine=True)
-)
+_register_pausable(work=destroying.sentence_expired, due=lambda now: obstacles.expired(now).count())
+_register_pausable(work=partial(destroying.destroy_batch, routine=True), due=partial(obstacles.backlog, routine=True))
 
 jobs.register(
     "propagation", work=ripples.spread_staleness, due=lambda now: ripples.pending(Ripple.STALE_CHILDREN).count()

@@ -11,6 +11,7 @@ from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
+from casekeep.backup import review
 from cases.actions import freezes
 from cases.models import Destination, Freeze
 from core import clock, jobs
@@ -19,6 +20,7 @@ from core.models import Actor, Heartbeat
 from core.pages import PageRequest, page, posted, submit
 from core.rules.roles import STAFF, Role
 from reconciliation.queries import conditions
+from retention.queries.pauses import expiry_pauses
 
 LISTED = 20
 
@@ -86,6 +88,9 @@ def lift(request: PageRequest, freeze_id: UUID) -> HttpResponse:
         "form": form,
         "freeze": found,
     }
+    if found.pk in expiry_pauses():
+        context |= {"title": "Review the restore", **review.open_work(request, found)}
+        return render(request, "casekeep/status/restored.html", context)
     return render(request, "casekeep/status/lift.html", context)
 
 

@@ -13,8 +13,11 @@ from core import errors
 from core.models import Actor
 from core.rules.names import check_key
 from core.rules.types import validate
+from retention.actions.subjects import subject_keys
+from retention.models import Subject
 from retention.queries.finding import looked_up
 
+ERASED = "It is about a person who was erased. Remove it from your files too."
 REPORTED = {
     Result.ACKNOWLEDGED: vocabulary.Result.ACCEPTED,
     Result.FAILED: vocabulary.Result.REJECTED,
@@ -40,6 +43,10 @@ class Importer:
         if isinstance(item, Problem):
             self.report.add_problem(item)
             return False
+        if _names_someone_erased(item):
+            self.report.erased += 1
+            self.report.add_problem(Problem(item.position, ERASED))
+            return False
         try:
             is_new = self._would_record(item) if self.dry_run else self._record(item)
         except (errors.Invalid, errors.Erased) as refusal:
@@ -64,6 +71,12 @@ class Importer:
             return False
         self._previewed.add(digest.reference)
         return not looked_up(REFERENCE, digest.reference).filter(folder__scope=self.workflow).exists()
+
+
+def _names_someone_erased(digest: Digest) -> bool:
+    """Even if they have come back since: nothing tells a run from before their erasure from a later one."""
+    wanted = [key for subject in digest.subjects for key in subject_keys(subject)]
+    return Subject.objects.filter(key__in=wanted, erased_at__isnull=False).exists()
 
 
 def _case(digest: Digest, workflow: str) -> NewCase:

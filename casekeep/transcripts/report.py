@@ -17,6 +17,8 @@ class Report:
     cases: int = 0
     skipped: int = 0
     unreadable: int = 0
+    # Of those that were left out, how many were about someone erased.
+    erased: int = 0
     possible_duplicates: int = 0
     masked: int = 0
     writes: Counter[str] = field(default_factory=Counter)
@@ -61,6 +63,7 @@ class Report:
             "possible_duplicates": self.possible_duplicates,
             "masked": self.masked,
             "unreadable": self.unreadable,
+            "erased": self.erased,
             "problems": [{"position": str(each.position), "message": each.message} for each in self.problems],
             "warnings": [{"position": str(each.position), "message": each.message} for each in self.warnings],
         }

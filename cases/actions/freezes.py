@@ -11,6 +11,7 @@ from core.errors import Invalid, NotFound
 from core.models import Actor
 from core.rules.roles import Role
 from core.transactions import action, lock_names
+from retention.actions.pauses import resume_expiry
 
 # Dispatch holds this shared, so once a freeze has returned, no permission that ignores it can still be committed.
 LOCK = "freezes"
@@ -41,6 +42,7 @@ def lift_freeze(*, freeze_id: UUID, reason: str, by: Actor) -> Freeze:
         found.save()
         name = found.destination_id
         journal.append(journal.ADMINISTRATION, "dispatch.unfrozen", by=by, at=now, about=found.pk, destination=name)
+        resume_expiry(found.pk, by=by, now=now)
     return found
 
 

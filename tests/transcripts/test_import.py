@@ -159,3 +159,13 @@ def test_public_benchmarks_import_with_their_known_counts(corpus, name, cases, r
     assert report["writes"] == {"acknowledged": accepted, "failed": rejected}
     assert Attempt.objects.filter(status="failed").count() == rejected
     assert json.loads(run_command(corpus / name, "--json")[0])["skipped"] == cases
+
+
+def test_importing_again_does_not_bring_back_someone_erased(imported, world):
+    text = json.dumps({"messages": messages()})
+    imported(text)
+    world.request("erasure", "customer_id:c-9")
+    world.run("propagation")
+    again = imported(text)
+    assert (again["cases"], again["erased"], Case.objects.count()) == (0, 1, 1)
+    assert "was erased" in again["problems"][0]["message"]

@@ -50,7 +50,7 @@ class Command(ActionCommand):
         except KeyboardInterrupt:
             made = counted(report.cases, "case")
             raise CommandError(f"Stopped after {made}. Run the same command again to import the rest.") from None
-        if not report.runs:
+        if not (report.runs or report.erased):
             raise CommandError(report.why_empty())
         for problem in report.problems:
             self._say(f"Not imported, {problem.position}: {problem.message}")
