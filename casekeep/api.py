@@ -7,7 +7,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from cases.api import attempts, cases, proposals, work, workflows
 from core.api import routes
 from reconciliation.api import callbacks, destinations, freezes, resolution
-from retention.api import classes, copies, holds, records, requests, versions
+from retention.api import classes, copies, holds, reads, records, requests, versions
 
 GROUPS = [
     cases.routes,
@@ -19,6 +19,7 @@ GROUPS = [
     versions.routes,
     classes.routes,
     holds.routes,
+    reads.routes,
     copies.routes,
     requests.routes,
     workflows.routes,

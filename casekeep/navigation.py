@@ -35,7 +35,12 @@ ITEMS = [
     Item("Work", "Workbench", "workbench", "scale", CASE_READERS),
     Item("Work", "Conversations", "conversations", "chat-bubble-left-right", READERS),
     Item("Work", "Import", "import-transcripts", "arrow-up-tray", (Role.REVIEWER, Role.MANAGER)),
+    Item("Privacy", "Requests", "privacy-requests", "identification", (Role.PRIVACY,)),
+    Item("Privacy", "Holds", "holds", "hand-raised", (Role.PRIVACY,)),
+    Item("Privacy", "Inventory", "inventory", "archive-box", (Role.PRIVACY,)),
     Item("Privacy", "Outside copies", "holders", "circle-stack", (Role.PRIVACY, Role.ADMIN)),
+    Item("Privacy", "Disposal log", "disposals", "trash", (Role.PRIVACY,)),
+    Item("Privacy", "Read log", "reads", "eye", (Role.PRIVACY,)),
     Item("Administration", "People and agents", "admin:core_actor_changelist", "users", (Role.ADMIN,)),
     Item("Administration", "Tokens", "admin:core_token_changelist", "key", (Role.ADMIN,)),
     Item("Administration", "Workflows", "admin:cases_workflow_changelist", "adjustments-horizontal", (Role.ADMIN,)),
@@ -67,6 +72,8 @@ def context(request: HttpRequest) -> dict[str, object]:
 @page()
 def first_page(request: PageRequest) -> HttpResponse:
     """Each role opens on its own work."""
+    if request.user.has(Role.PRIVACY) and not request.user.has(Role.REVIEWER) and not request.user.workflows:
+        return redirect("privacy-requests")
     if items := items_for(request.user):
         return redirect(items[0].url)
     if request.user.has(Role.SOURCE):

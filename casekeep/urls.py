@@ -15,6 +15,7 @@ urlpatterns = [
     path("", include("reconciliation.urls")),
     path("", include("retention.views.holders")),
     path("", include("retention.schedule_urls")),
+    path("privacy/", include("retention.desk_urls")),
     path("accounts/", include("core.signin")),
     path("admin/", admin.site.urls),
     path("inbox/", inbox.inbox, name="inbox"),

@@ -27,7 +27,7 @@ PEOPLE = [
     Account("reviewer", Role.REVIEWER, "approves, reconciles and decides conflicts"),
     Account("finance-reviewer", Role.REVIEWER, "also approves for the finance group", groups=("finance",)),
     Account("manager", Role.MANAGER, "reads every case"),
-    Account("privacy", Role.PRIVACY, "finds what is held about a person"),
+    Account("privacy", Role.PRIVACY, "answers privacy requests and places holds"),
     Account("admin", Role.ADMIN, "sets up people, agents and workflows"),
     Account("source", Role.SOURCE, "says, by the API, which version of a source is current"),
 ]

@@ -7,14 +7,18 @@ from typing import Any
 from casekeep.demo.cast import SOURCE_FEED
 from cases.actions import checkpoints, decisions, evidence, leases, lifecycle, opening, outcomes, proposals, sources
 from cases.actions.dispatch import dispatch
+from cases.actions.records import write_record
 from cases.models import Attempt, Proposal
 from cases.queries import cases
-from cases.rules.inputs import NewCase, NewCheckpoint, NewProposal
+from cases.rules.inputs import NewCase, NewCheckpoint, NewProposal, NewRecord
 from cases.rules.vocabulary import Result
 from core import clock
 from core.actions.actors import named
 from core.errors import Blocked
 from core.rules.types import validate
+from retention.actions.requests import open_request, verify_identity
+from retention.models import PrivacyRequest
+from retention.rules.inputs import NewRequest
 
 
 class Stage(ExitStack):
@@ -34,6 +38,14 @@ class Stage(ExitStack):
     def approve(self, proposal: Proposal, by: str = "reviewer") -> None:
         decisions.approve(proposal_id=proposal.pk, revision=proposal.current.number, by=named(by))
 
+    def privacy_request(self, kind: str, subject: str, note: str, *, verified: bool = False) -> PrivacyRequest:
+        by = named("privacy")
+        request = open_request(asked=validate(NewRequest, {"kind": kind, "subject": subject, "note": note}), by=by)
+        if verified:
+            self.wait(hours=3)
+            verify_identity(request_id=request.pk, method="They confirmed it from their own account.", by=by)
+        return request
+
 
 class Work:
     """A new case, and the agent that is working on it."""
@@ -49,6 +61,10 @@ class Work:
     def checkpoint(self, state: str, summary: str, **fields: Any) -> None:
         stated = validate(NewCheckpoint, {"state": state, "summary": summary, **fields})
         checkpoints.write_checkpoint(case_id=self.id, lease=self._lease(), stated=stated, by=self.agent)
+
+    def note(self, text: str, **fields: Any) -> None:
+        asked = validate(NewRecord, {"kind": "note", "lifetime": "workflow", "content": text, **fields})
+        write_record(case_id=self.id, asked=asked, by=self.agent)
 
     def complete(self, outcome: str, result: str) -> None:
         outcomes.complete_outcome(case_id=self.id, key=outcome, lease=self._lease(), result=result, by=self.agent)

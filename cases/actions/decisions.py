@@ -83,7 +83,7 @@ def approve(
             raise Forbidden(detail, code="not_independent")
         turn.require_open()
         review.require_undecided_effect()
-        Reader(by, turn.now).read(proposal.current.record_id)
+        Reader(by, turn.now, logged=False).read(proposal.current.record_id)
         facts = review.standing.proposal_facts(review.line, proposal)
         if refused := [
             b for b in authority.authority_blockers(review.line.outcome.key, facts, turn.now) if b.code == Code.REFUSED

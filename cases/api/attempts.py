@@ -94,7 +94,7 @@ def replay_permission(attempt: Attempt, by: Actor) -> Permission:
     """Permission is given once. The first reply may have reached a process that is sending now."""
     now, permission = clock.now(), show_permission(attempt, by)
     permission.status, permission.may_send, permission.replayed = attempt.status_at(now), False, True
-    if not Reader(by, now).read_many([attempt.revision.record_id]).fields(attempt.revision.record_id):
+    if not Reader(by, now, logged=False).read_many([attempt.revision.record_id]).fields(attempt.revision.record_id):
         permission.subject = permission.arguments = None
     return permission
 

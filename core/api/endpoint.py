@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from django.db.models import Model
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from pydantic import BaseModel
 
 from core.api import idempotency
@@ -53,6 +53,8 @@ class Endpoint:
     scoped: bool = False
     # It waits on the network and is safe to repeat, so no Idempotency-Key puts it in a transaction.
     calls_out: bool = False
+    # The shape of a reply that the handler streams, since it may be too large to hold.
+    streams: type[BaseModel] | None = None
 
     @cached_property
     def needs(self) -> dict[str, Any]:
@@ -61,9 +63,9 @@ class Endpoint:
 
     @cached_property
     def reply(self) -> Any:
-        return typing.get_type_hints(self.show or self.handler)["return"]
+        return self.streams or typing.get_type_hints(self.show or self.handler)["return"]
 
-    def answer(self, request: HttpRequest, by: Actor, parameters: dict[str, Any]) -> HttpResponse:
+    def answer(self, request: HttpRequest, by: Actor, parameters: dict[str, Any]) -> HttpResponseBase:
         by.require(*self.roles)
         if by.scope and not self.scoped:
             raise Forbidden("This token reaches one case only. Use the actor's own token.")
@@ -123,8 +125,8 @@ def _read_body(request: HttpRequest) -> dict[str, Any]:
     return sent
 
 
-def _respond(reply: BaseModel | HttpResponse, status: int, *, replayed: bool = False) -> HttpResponse:
-    if isinstance(reply, HttpResponse):
+def _respond(reply: BaseModel | HttpResponseBase, status: int, *, replayed: bool = False) -> HttpResponseBase:
+    if isinstance(reply, HttpResponseBase):
         return reply
     response = HttpResponse(jsontext.dumps(reply.model_dump()), status=status, content_type="application/json")
     if replayed:

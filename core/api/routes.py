@@ -6,9 +6,10 @@ from typing import Any, TypeVar, cast
 
 from django.core.exceptions import SuspiciousOperation
 from django.db import InterfaceError, OperationalError
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import URLPattern, path
 from django.views.decorators.csrf import csrf_exempt
+from pydantic import BaseModel
 from rest_framework import exceptions
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
@@ -35,8 +36,8 @@ class Routes:
         self.tag, self.scoped = tag, scoped
         self.endpoints: list[Endpoint] = []
 
-    def get(self, route: str, roles: Roles) -> Callable[[Handler], Handler]:
-        return self._add("GET", route, roles)
+    def get(self, route: str, roles: Roles, *, streams: type[BaseModel] | None = None) -> Callable[[Handler], Handler]:
+        return self._add("GET", route, roles, streams=streams)
 
     def post(
         self,
@@ -101,7 +102,7 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
 
 
 def _method(endpoint: Endpoint) -> Any:
-    def method(view: APIView, request: Request, **parameters: Any) -> HttpResponse:
+    def method(view: APIView, request: Request, **parameters: Any) -> HttpResponseBase:
         return endpoint.answer(request._request, cast(Actor, request.user), parameters)
 
     return openapi.describe(endpoint)(method)

@@ -17,7 +17,7 @@ from retention.actions.notices import notify
 from retention.actions.store import Writer
 from retention.actions.subjects import rows_of, tag
 from retention.models import Folder, PrivacyRequest, Record, Subject
-from retention.queries import lineage
+from retention.queries import lineage, packages
 from retention.queries.access import about_a_restricted_subject
 from retention.queries.requests import load, records_about, require_desk
 from retention.rules import deadlines
@@ -108,6 +108,22 @@ def reject_request(*, request_id: UUID, reason: str, by: Actor) -> PrivacyReques
         handling.note("request.rejected", reason=reason)
         finish(handling.request, RequestStatus.REJECTED, now=handling.now)
         return handling.request
+
+
+@action
+def leave_out(*, request_id: UUID, records: Sequence[UUID], among: Sequence[UUID] = (), by: Actor) -> PrivacyRequest:
+    """Keep `records` out of an access request's package, and put the rest of `among` back in."""
+    with _handling(request_id, by) as handling:
+        request = handling.request
+        if request.kind != RequestKind.ACCESS:
+            raise Conflict("Only an access request has a package to leave records out of.", code="not_access")
+        if packages.candidates(request).filter(pk__in=records).count() < len(set(records)):
+            raise Invalid({"records": "One of these is not in the package. Choose from the subject's records."})
+        chosen = sorted((set(request.left_out) - set(among)) | set(records))
+        if chosen != request.left_out:
+            request.left_out = chosen
+            handling.note("request.package_changed")
+        return request
 
 
 @action

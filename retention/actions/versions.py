@@ -81,13 +81,13 @@ def erase_records(ids: Sequence[UUID], *, by: Actor | None, now: datetime) -> in
 
 
 def _lock(record_id: UUID, by: Actor) -> tuple[Writer, Record]:
-    seen = Reader(by, clock.now()).read(record_id)
+    seen = Reader(by, clock.now(), logged=False).read(record_id)
     seal_on(seen.subjects, lock=True)
     # Its folder too, so that closing the case cannot miss the new version when it sets the dates.
     folder = Folder.objects.select_for_update(no_key=True).get(pk=seen.folder_id)
     list(Record.objects.filter(pk=record_id).select_for_update(no_key=True).values("pk"))
     now = clock.now()
-    return Writer(folder, by, now), Reader(by, now).read(record_id)
+    return Writer(folder, by, now), Reader(by, now, logged=False).read(record_id)
 
 
 def _replace(record_id: UUID, status: Status, content: Any, reason: str, parents: Sequence[UUID], by: Actor) -> Record:

@@ -3,7 +3,7 @@
 from typing import Annotated
 from uuid import UUID
 
-from django.http import HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
 from pydantic import Field
 
 from core import clock
@@ -14,7 +14,7 @@ from core.rules.roles import PRIVACY
 from core.rules.types import Reason, Request, Text
 from retention.actions import requests
 from retention.models import PrivacyRequest
-from retention.queries import reports
+from retention.queries import packages, reports
 from retention.queries.access import Reader
 from retention.queries.requests import load, require_desk
 from retention.rules.inputs import NewRequest
@@ -36,6 +36,11 @@ class Identity(Request):
 class Execution(Request):
     also: Annotated[list[UUID], Field(max_length=1000)] = []
     """Records that are about the subject though nobody had said so, from the preview's `matches`."""
+
+
+class Omissions(Request):
+    records: Annotated[list[UUID], Field(max_length=1000)]
+    """To leave out of the package. The preview's `shared` lists those that are also about someone else."""
 
 
 class Wording(Request):
@@ -80,6 +85,23 @@ def preview_request(by: Actor, request_id: UUID, query: Wording) -> reports.Prev
 def read_certificate(by: Actor, request_id: UUID) -> reports.Certificate:
     """Read what a request did."""
     return reports.certificate(load(request_id, by), clock.now())
+
+
+@routes.get(f"{ONE}/package", PRIVACY, streams=packages.Package)
+def read_package(by: Actor, request_id: UUID) -> StreamingHttpResponse:
+    """Download an access request's package.
+
+    Executing the request releases it, for 30 days. It is made from the records as they are now.
+    """
+    request = load(request_id, by)
+    pieces = packages.as_json(packages.cover(request, Reader(by, clock.now())), packages.batches(request, by))
+    return StreamingHttpResponse(pieces, content_type="application/json")
+
+
+@routes.post(f"{ONE}/leave-out", PRIVACY, show=show_request)
+def leave_out(by: Actor, request_id: UUID, body: Omissions) -> PrivacyRequest:
+    """Leave records out of an access request's package."""
+    return requests.leave_out(request_id=request_id, records=body.records, by=by)
 
 
 @routes.post(f"{ONE}/verify-identity", PRIVACY, show=show_request)

@@ -48,7 +48,7 @@ def show_version(record: Record, by: Actor) -> RecordDetail:
 @routes.get("records/<uuid:record_id>/impact", READERS)
 def read_impact(by: Actor, record_id: UUID) -> ImpactView:
     """See what changing a record would reach."""
-    return ImpactView(**vars(lineage.impact(Reader(by, clock.now()).read(record_id), by)))
+    return ImpactView(**vars(lineage.impact(Reader(by, clock.now(), logged=False).read(record_id), by)))
 
 
 @routes.post("records/<uuid:record_id>/correct", versions.EDITORS, show=show_version, status=201)

@@ -3,6 +3,7 @@ from retention.models.copies import Copy, Holder, Notice
 from retention.models.disposal import Destruction, Ripple, Sentence, Sweep
 from retention.models.folders import Folder, Scope, Subject
 from retention.models.privacy import Hold, PrivacyRequest, RetentionEvent
+from retention.models.reads import Read
 from retention.models.records import Edge, Lookup, Pin, Record
 
 __all__ = [
@@ -16,6 +17,7 @@ __all__ = [
     "Notice",
     "Pin",
     "PrivacyRequest",
+    "Read",
     "Record",
     "RetentionClass",
     "RetentionEvent",

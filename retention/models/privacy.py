@@ -61,6 +61,8 @@ class PrivacyRequest(models.Model):
     finished_at = models.DateTimeField(null=True)
     # For a restriction.
     lifted_at = models.DateTimeField(null=True)
+    # For an access request, the records that staff kept out of its package.
+    left_out = ArrayField(models.UUIDField(), default=list)
 
     class Meta:
         indexes = [models.Index(fields=["status", "due_at"], name="request_by_status")]

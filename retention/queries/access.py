@@ -6,12 +6,13 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q, QuerySet
+from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q, QuerySet, Value
 
 from core.errors import Erased, Forbidden, NotFound, Problem
 from core.models import Actor
 from core.rules.roles import READERS, Role
-from retention.models import Folder, Record, Subject
+from retention.models import Folder, Record, RetentionClass, Subject
+from retention.queries import reads
 from retention.rules.inheritance import purposes_meet
 from retention.rules.vocabulary import Lifetime, Withheld
 
@@ -99,8 +100,12 @@ class Readings(dict[UUID | None, Reading]):
 
 @dataclass(frozen=True)
 class Reader:
+    """What it serves goes in the read log, unless the caller deferred `body` and so took no content."""
+
     by: Actor
     now: datetime
+    # False where a rule only asks whether `by` could read something, and shows them none of it.
+    logged: bool = True
 
     def read(self, record_id: UUID) -> Record:
         """This very version, or the error that says why not."""
@@ -111,16 +116,15 @@ class Reader:
 
     def read_many(self, ids: Iterable[UUID | None]) -> Readings:
         """What these records say now: one that has been replaced reads as its latest version."""
-        readings = self.read_all(Record.objects.filter(pk__in={id for id in ids if id}))
+        readings = self._judge(Record.objects.filter(pk__in={id for id in ids if id}))
         replaced = {id: each.record.series or id for id, each in readings.items() if each.record.replaced_at}
-        latest = self.read_all(Record.objects.filter(series__in=replaced.values(), replaced_at=None))
+        latest = self._judge(Record.objects.filter(series__in=replaced.values(), replaced_at=None))
         by_series = {each.record.series: each for each in latest.values()}
         readings.update({id: by_series[series] for id, series in replaced.items() if series in by_series})
-        return readings
+        return self._served(readings)
 
     def read_all(self, records: QuerySet[Record]) -> Readings:
-        found = records.select_related("folder__scope").annotate(subject_restricted=about_a_restricted_subject())
-        return Readings({row.pk: Reading(row, self._withheld(row, row.subject_restricted)) for row in found})
+        return self._served(self._judge(records))
 
     def readable(self) -> QuerySet[Record]:
         """`read` as a filter."""
@@ -132,12 +136,28 @@ class Reader:
             restricted_at=None,
         )
         if purposes := _purposes(self.by):
-            records = records.filter(Q(purposes=[]) | Q(purposes__overlap=purposes))
+            records = records.filter(Q(purposes=[]) | Q(purposes__overlap=purposes), ~_class_rules_out(purposes))
         if not self.by.has(Role.PRIVACY):
             records = records.filter(~Q(lifetime=Lifetime.WORKING) | Q(author=self.by))
         return records
 
-    def _withheld(self, record: Record, subject_restricted: bool) -> Withheld | None:
+    def _judge(self, records: QuerySet[Record]) -> Readings:
+        purposes = _purposes(self.by)
+        found = records.select_related("folder__scope").annotate(
+            subject_restricted=about_a_restricted_subject(),
+            ruled_out=_class_rules_out(purposes) if purposes else Value(False),
+        )
+        return Readings(
+            {row.pk: Reading(row, self._withheld(row, row.subject_restricted, row.ruled_out)) for row in found}
+        )
+
+    def _served(self, readings: Readings) -> Readings:
+        if self.logged:
+            allowed = (each.record for each in readings.values() if not each.withheld)
+            reads.note(self.by, {row.pk for row in allowed if "body" not in row.get_deferred_fields()}, self.now)
+        return readings
+
+    def _withheld(self, record: Record, subject_restricted: bool, ruled_out: bool) -> Withheld | None:
         if barred := barred_from(record.folder, self.by):
             return barred
         if record.expires_at and record.expires_at <= min(self.now, record.destroyed_at or self.now):
@@ -147,11 +167,17 @@ class Reader:
         # A hold's and a request's own papers are how staff know whom they concern.
         if record.restricted_at or (subject_restricted and record.folder.kind not in ("hold", "request")):
             return Withheld.RESTRICTED
-        if not purposes_meet(_purposes(self.by), record.purposes):
+        if ruled_out or not purposes_meet(_purposes(self.by), record.purposes):
             return Withheld.PURPOSE
         if record.lifetime == Lifetime.WORKING and record.author_id != self.by.pk and not self.by.has(Role.PRIVACY):
             return Withheld.PRIVATE
         return None
+
+
+def _class_rules_out(purposes: list[str]) -> Exists:
+    """A record takes its class's purposes when it is written, and the class may have been narrowed since."""
+    limited = RetentionClass.objects.filter(code=OuterRef("retention_class")).exclude(purposes=[])
+    return Exists(limited.exclude(purposes__overlap=purposes))
 
 
 def _purposes(by: Actor) -> list[str]:

@@ -9,7 +9,7 @@ from core.errors import Conflict
 from core.models import Event
 from core.rules.types import Reply
 from retention.models import PrivacyRequest, Sweep
-from retention.queries import requests
+from retention.queries import packages, requests
 from retention.queries.access import Reader
 from retention.queries.copies import holders_awaited
 from retention.rules.vocabulary import Obstacle, Regime, RequestKind, RequestStatus
@@ -74,6 +74,8 @@ class Preview(Reply):
     kept: list[KeptView]
     """What an erasure would have to leave for now."""
     holds: list[UUID]
+    shared: list[UUID]
+    """Up to 200 of the records that are also about someone else."""
     matches: list[Match]
     """Up to 200 records that mention the subject though nobody tagged them. Name any in `also` when you execute."""
 
@@ -142,6 +144,7 @@ def preview(request: PrivacyRequest, reader: Reader, *, text: str | None = None)
         else 0,
         kept=kept,
         holds=[hold.pk for hold in requests.holds_on(records)],
+        shared=list(packages.shared(records, request).values_list("pk", flat=True)[:LISTED]),
         matches=[
             Match(id=id, case=case, kind=kind)
             for id, case, kind in matches.values_list("pk", "folder", "kind")[:LISTED]

@@ -8,6 +8,7 @@ from casekeep.demo import cast, seeding
 from cases.models import Case
 from core import clock, journal
 from core.models import Actor, Event
+from retention.models import PrivacyRequest
 from tests.support.world import Caller
 
 
@@ -28,7 +29,12 @@ def test_the_demo_tells_its_stories_once_and_lets_every_role_in(db, client):
         "approval_pending",
         "refused",
     }
-    assert Case.objects.filter(status="closed").count() == 2
+    assert Case.objects.filter(status="closed").count() == 7
+    assert sorted(PrivacyRequest.objects.values_list("kind", "status")) == [
+        ("access", "open"),
+        ("erasure", "open"),
+        ("erasure", "partial"),
+    ]
     assert Case.objects.filter(next_review_at__lt=clock.now()).exists()
     assert not Event.objects.filter(at__gt=clock.now()).exists()
     assert list(journal.faults()) == []

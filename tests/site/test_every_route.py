@@ -45,7 +45,8 @@ API = {
         POST holds, POST holds/ID/release, POST privacy-requests, GET privacy-requests, GET privacy-requests/ID,
         GET privacy-requests/ID/preview, GET privacy-requests/ID/certificate, POST privacy-requests/ID/verify-identity,
         POST privacy-requests/ID/execute, POST privacy-requests/ID/extend, POST privacy-requests/ID/reject,
-        POST privacy-requests/ID/lift, POST holders/ID/confirm
+        POST privacy-requests/ID/lift, POST privacy-requests/ID/leave-out,
+        GET privacy-requests/ID/package, GET reads, POST holders/ID/confirm
     """,
     "admin privacy": "PUT holders/ID",
     "source": "POST sources",

@@ -19,7 +19,7 @@ class Reply(dict):
     """A JSON reply, with its HTTP status as `code`."""
 
     def __init__(self, response):
-        super().__init__(json.loads(response.content))
+        super().__init__(json.loads(response.getvalue()))
         self.code, self.response = response.status_code, response
 
     @property

@@ -1,0 +1,30 @@
+"""A customer asks for their data. One record is also about the person to whom they sent a gift."""
+
+from datetime import timedelta
+
+from casekeep.demo.cast import SUPPORT
+from casekeep.demo.stage import Stage, Work
+
+BEGAN = timedelta(days=9)
+CUSTOMER = "email:customer-20133@example.com"
+
+
+def tell(stage: Stage) -> None:
+    work = Work(
+        stage,
+        SUPPORT,
+        workflow="refunds",
+        reference="ticket-8571",
+        objective="Find out why the gift in order 20133 came back.",
+        subjects=[CUSTOMER],
+        outcomes=[{"key": "answer", "description": "Answer the customer."}],
+    )
+    work.note("The customer prefers email to calls.", purposes=["support"])
+    work.note(
+        "The recipient has moved, and asks us not to pass on the new address.",
+        subjects=["email:recipient-20133@example.com"],
+    )
+    work.complete("answer", "Nobody at the address accepted it.")
+    work.close("The customer will collect the gift.")
+    stage.wait(days=4)
+    stage.privacy_request("access", CUSTOMER, "What do you hold about me?", verified=True)

@@ -1,0 +1,48 @@
+"""What placing or releasing a hold would do."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from retention.models import Hold, PrivacyRequest, Record, Subject
+from retention.queries.obstacles import covered_by
+
+
+@dataclass(frozen=True)
+class Reach:
+    records: int
+    cases: int
+    # Of those, how many are due to be destroyed and have no other hold on them.
+    due: int
+    # How many unfinished erasure requests want some of those.
+    erasures: int
+
+
+def reach_of_new(*, case: UUID | None, subject_keys: Sequence[str], code: str | None, now: datetime) -> Reach:
+    if case:
+        covered = Q(folder=case)
+    elif code:
+        covered = Q(retention_class=code)
+    else:
+        covered = Q(subjects__overlap=list(Subject.objects.filter(key__in=subject_keys).values_list("pk", flat=True)))
+    return _reach(Record.objects.filter(covered), Hold.objects.all(), now)
+
+
+def reach_of(hold: Hold, now: datetime) -> Reach:
+    covered = Record.objects.filter(covered_by(Hold.objects.filter(pk=hold.pk))).exclude(folder=hold.pk)
+    return _reach(covered, Hold.objects.exclude(pk=hold.pk), now)
+
+
+def _reach(covered: QuerySet[Record], others: QuerySet[Hold], now: datetime) -> Reach:
+    kept = covered.filter(destroyed_at=None)
+    doomed = kept.filter(Q(sentence__isnull=False) | Q(expires_at__lte=now))
+    due = doomed.exclude(covered_by(others.filter(released_at=None)))
+    return Reach(
+        records=kept.count(),
+        cases=kept.filter(folder__kind="case").values("folder").distinct().count(),
+        due=due.count(),
+        erasures=PrivacyRequest.objects.filter(sentences__record__in=due).distinct().count(),
+    )

@@ -1,0 +1,52 @@
+"""The log of who read what."""
+
+import hashlib
+from collections.abc import Iterable
+from datetime import datetime, timedelta
+from uuid import UUID
+
+from django.db import connection
+from django.db.models import QuerySet
+
+from core.models import Actor
+from retention.models import PrivacyRequest, Read, Record
+
+KEPT_FOR = timedelta(days=365)
+# Pages refresh themselves every few seconds, and workers poll.
+REPEAT_WITHIN = timedelta(hours=1)
+
+# A unique constraint would make one reader wait for another's transaction. This way a race only costs a spare row.
+_NOTE = """
+INSERT INTO retention_read (actor_id, at, records, fingerprint)
+SELECT %(actor)s, %(now)s, %(records)s::uuid[], %(fingerprint)s
+WHERE NOT EXISTS (SELECT FROM retention_read WHERE fingerprint = %(fingerprint)s::bigint AND at > %(since)s)
+"""
+
+
+def note(by: Actor, record_ids: Iterable[UUID], now: datetime) -> None:
+    if not (records := sorted(record_ids)):
+        return
+    digest = hashlib.blake2b(b"".join(id.bytes for id in (by.pk, *records)), digest_size=8).digest()
+    entry = {"actor": by.pk, "now": now, "records": records, "fingerprint": int.from_bytes(digest, signed=True)}
+    with connection.cursor() as cursor:
+        cursor.execute(_NOTE, {**entry, "since": now - REPEAT_WITHIN})
+
+
+def expired(now: datetime) -> QuerySet[Read]:
+    return Read.objects.filter(at__lte=now - KEPT_FOR)
+
+
+def records_of(
+    *, case: UUID | None = None, record: UUID | None = None, request: PrivacyRequest | None = None
+) -> QuerySet[Record] | None:
+    """Those that meet every condition given, or None if none is. Tombstones count: their reads outlive them."""
+    asked = {"folder": case, "pk": record, "subjects__overlap": request.subjects if request else None}
+    conditions = {name: value for name, value in asked.items() if value}
+    return Record.objects.filter(**conditions) if conditions else None
+
+
+def find(*, actor: str | None = None, of: QuerySet[Record] | None = None) -> QuerySet[Read]:
+    rows = Read.objects.select_related("actor").order_by("-id")
+    if actor:
+        rows = rows.filter(actor__name__iexact=actor)
+    return rows if of is None else rows.filter(records__overlap=of.values("pk"))

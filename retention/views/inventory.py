@@ -1,0 +1,80 @@
+"""What is kept, and what has been destroyed."""
+
+from django import forms
+from django.db.models import Count
+from django.http import HttpResponse
+from django.shortcuts import render
+
+from core import clock, jobs
+from core.errors import NotFound
+from core.fields import choices
+from core.models import Heartbeat
+from core.pages import PageRequest
+from retention.models import Destruction, Sentence
+from retention.queries import inventory
+from retention.queries.access import about_a_restricted_subject
+from retention.queries.requests import WHY_KEPT, Kept
+from retention.rules.vocabulary import Cause, Obstacle
+from retention.views.desk import AddressField, desk_page, paged
+
+
+class RowFilters(forms.Form):
+    code = forms.CharField(required=False)
+    purpose = forms.CharField(required=False)
+    age = forms.ChoiceField(required=False, choices=[(key, age.label) for key, age in inventory.AGES.items()])
+    obstacle = forms.ChoiceField(required=False, choices=choices(Obstacle))
+
+
+class DisposalFilters(forms.Form):
+    cause = forms.ChoiceField(required=False, choices=[("", "Any"), *choices(Cause)])
+    case = AddressField(required=False, widget=forms.TextInput(attrs={"placeholder": "Its page's address"}))
+    request = forms.UUIDField(required=False, widget=forms.HiddenInput)
+
+
+@desk_page
+def overview(request: PageRequest) -> HttpResponse:
+    classes, purposes = inventory.take(clock.now())
+    tables = [("Class", "code", classes), ("Purpose", "purpose", purposes)] if classes else []
+    context = {"title": "Inventory", "ages": inventory.AGES.values(), "tables": tables}
+    return render(request, "retention/desk/inventory.html", context)
+
+
+@desk_page
+def rows(request: PageRequest) -> HttpResponse:
+    form, now = RowFilters(request.GET), clock.now()
+    if not form.is_valid():
+        raise NotFound("The inventory has no such count. Choose Inventory in the menu, and follow one from there.")
+    asked = form.cleaned_data
+    purpose = asked["purpose"] if "purpose" in request.GET else None
+    records = inventory.rows(now, code=asked["code"], purpose=purpose, age=asked["age"])
+    if asked["obstacle"]:
+        records = records.filter(sentence__obstacle=asked["obstacle"])
+    described = records.defer("body").annotate(subject_restricted=about_a_restricted_subject())
+    context = {
+        "title": "Records kept",
+        "asked": asked,
+        "unlimited": purpose == "",
+        "age": inventory.AGES.get(asked["age"]),
+        "page": paged(request, described.order_by("created_at", "pk")),
+    }
+    return render(request, "retention/desk/inventory_rows.html", context)
+
+
+@desk_page
+def disposals(request: PageRequest) -> HttpResponse:
+    form, entries = DisposalFilters(request.GET), Destruction.objects.none()
+    if form.is_valid():
+        asked = {
+            "record__folder" if name == "case" else name: value for name, value in form.cleaned_data.items() if value
+        }
+        entries = Destruction.objects.filter(**asked).select_related("record", "by").defer("record__search")
+    waiting = Sentence.objects.exclude(obstacle="").order_by("obstacle").values_list("obstacle").annotate(Count("pk"))
+    ran_at = dict(Heartbeat.objects.values_list("job", "ran_at"))
+    context = {
+        "title": "Disposal log",
+        "form": form,
+        "page": paged(request, entries.order_by("-id")),
+        "jobs": [(name, jobs.registered()[name].backlog(), ran_at.get(name)) for name in ("expiry", "propagation")],
+        "waiting": [Kept(Obstacle(name), count, WHY_KEPT[Obstacle(name)]) for name, count in waiting],
+    }
+    return render(request, "retention/desk/disposals.html", context)
