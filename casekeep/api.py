@@ -7,7 +7,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 from cases.api import attempts, cases, proposals, work, workflows
 from core.api import routes
 from reconciliation.api import callbacks, destinations, freezes, resolution
-from retention.api import classes, copies, holds, reads, records, requests, versions
+from retention.api import classes, copies, holds, reads, records, requests, reviews, versions
 
 GROUPS = [
     cases.routes,
@@ -18,6 +18,7 @@ GROUPS = [
     records.routes,
     versions.routes,
     classes.routes,
+    reviews.routes,
     holds.routes,
     reads.routes,
     copies.routes,

@@ -12,6 +12,7 @@ handler400 = "core.pages.bad_request"
 urlpatterns = [
     path("", navigation.first_page),
     path("", include("cases.urls")),
+    path("", include("retention.record_urls")),
     path("", include("reconciliation.urls")),
     path("", include("retention.views.holders")),
     path("", include("retention.schedule_urls")),

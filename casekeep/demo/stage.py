@@ -17,7 +17,7 @@ from core.actions.actors import named
 from core.errors import Blocked
 from core.rules.types import validate
 from retention.actions.requests import open_request, verify_identity
-from retention.models import PrivacyRequest
+from retention.models import PrivacyRequest, Record
 from retention.rules.inputs import NewRequest
 
 
@@ -63,8 +63,12 @@ class Work:
         checkpoints.write_checkpoint(case_id=self.id, lease=self._lease(), stated=stated, by=self.agent)
 
     def note(self, text: str, **fields: Any) -> None:
-        asked = validate(NewRecord, {"kind": "note", "lifetime": "workflow", "content": text, **fields})
-        write_record(case_id=self.id, asked=asked, by=self.agent)
+        self.keep("note", text, **fields)
+
+    def keep(self, kind: str, content: Any, **fields: Any) -> Record:
+        self.stage.wait(seconds=8)
+        asked = validate(NewRecord, {"kind": kind, "lifetime": "workflow", "content": content, **fields})
+        return write_record(case_id=self.id, asked=asked, by=self.agent)
 
     def complete(self, outcome: str, result: str) -> None:
         outcomes.complete_outcome(case_id=self.id, key=outcome, lease=self._lease(), result=result, by=self.agent)

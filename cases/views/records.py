@@ -11,6 +11,7 @@ from cases.views.sight import CASE_READERS, Sight
 from core.errors import NotFound
 from core.pages import PageRequest, page
 from retention.models import Record
+from retention.record_pages import DASHBOARD, record_context
 
 PER_PAGE = 50
 
@@ -37,7 +38,7 @@ def record(request: PageRequest, record_id: UUID) -> HttpResponse:
     }
     return sight.render(
         "cases/record.html",
-        reading=sight.reader.read_many([record_id])[record_id],
+        **record_context(request, record_id, DASHBOARD),
         lineage=[
             (title, list(sight.reader.read_all(rows[:PER_PAGE]).values()), rows.count())
             for title, rows in lineage.items()

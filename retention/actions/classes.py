@@ -21,6 +21,7 @@ from retention.rules.inputs import ClassRule, NewClass, NewEvent
 from retention.rules.vocabulary import Cause, Trigger
 
 MAX_REVIEWED = 1000
+NOT_DUE = "Some of these are not, or no longer, due for review. Look at the list again."
 
 
 def class_named(code: str, *, field: str = "retention_class") -> RetentionClass:
@@ -143,7 +144,7 @@ def _under_review(record_ids: Sequence[UUID], by: Actor) -> tuple[QuerySet[Recor
     list(records.order_by("pk").select_for_update(no_key=True).values("pk"))
     now = clock.now()
     if obstacles.due_for_review(now).filter(pk__in=record_ids).count() < len(set(record_ids)):
-        raise Invalid({"records": "Some of these are not, or no longer, due for review. Look at the list again."})
+        raise Invalid({"records": NOT_DUE})
     return records, now
 
 

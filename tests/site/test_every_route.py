@@ -41,6 +41,8 @@ API = {
     """,
     "reviewer privacy": "POST records/ID/correct, POST records/ID/supersede, POST records/ID/promote",
     "privacy": """
+        POST retention-classes/ID/preview, GET disposition-reviews, POST disposition-reviews,
+        POST disposition-reviews/preview,
         POST records/ID/redact, POST retention-classes, PUT retention-classes/ID, POST retention-events, GET holds,
         POST holds, POST holds/ID/release, POST privacy-requests, GET privacy-requests, GET privacy-requests/ID,
         GET privacy-requests/ID/preview, GET privacy-requests/ID/certificate, POST privacy-requests/ID/verify-identity,
@@ -93,6 +95,7 @@ def things(world):
         "freeze_id": world.admin.post("/freezes", reason="Maintenance.", destination="payments")["id"],
         "hold_id": world.privacy.post("/holds", reason=SECRET, case=case.id)["id"],
         "request_id": world.privacy.post("/privacy-requests", kind="access", subject=SECRET)["id"],
+        "class_id": world.privacy.get("/retention-classes")["results"][0]["id"],
         "number": 1,
         "key": "refund",
         "name": "refunds",

@@ -1,0 +1,3 @@
+from retention.admin import records
+
+__all__ = ["records"]

@@ -1,0 +1,142 @@
+"""Adding and changing a retention class, and recording the event that starts its period."""
+
+import re
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.utils.text import Truncator
+
+from core import clock
+from core.admin.operations import Edit, Operation
+from core.forms import LinesField, NameInput, explained
+from core.models import Actor
+from core.rules.periods import parse_period
+from core.rules.types import validate
+from retention.actions import classes
+from retention.display.wording import UNITS, period_words, rule_words
+from retention.forms.previewing import Previewed
+from retention.models import RetentionClass
+from retention.queries import forecasts
+from retention.rules.inputs import ClassRule, NewClass, NewEvent
+from retention.rules.vocabulary import Disposal, Trigger
+
+_PERIOD = re.compile("".join(rf"(?:(\d{{1,9}}) *{unit}s? *)?" for unit in UNITS))
+_TRIGGERS = {
+    Trigger.CREATED: "When the record is first written, or promoted.",
+    Trigger.CASE_CLOSED: "When its case closes.",
+    Trigger.SUPERSEDED: "When a new version replaces it.",
+    Trigger.EVENT: "When you record an event, such as the end of a contract.",
+}
+_ACTIONS = {
+    Disposal.ERASE: "It is destroyed.",
+    Disposal.REVIEW: "A person decides whether to destroy, extend or reclassify it.",
+    Disposal.KEEP: "Nothing: it is kept permanently.",
+}
+
+
+class CalendarPeriodField(forms.CharField):
+    """An ISO 8601 duration, typed in words or as it is."""
+
+    def clean(self, value: Any) -> str | None:
+        text: str = super().clean(value)
+        if not text:
+            return None
+        if match := _PERIOD.fullmatch(text.lower().replace(",", "")):
+            parts = [f"{count}{unit}" if count else "" for count, unit in zip(match.groups(), "YMDHMS", strict=True)]
+            text = f"P{''.join(parts[:3])}T{''.join(parts[3:])}".removesuffix("T")
+        with suppress(ValueError):
+            parse_period(text)
+            return text
+        raise forms.ValidationError("Give up to 500 years, with units: 7 years, 1 year 6 months, or 30 days.")
+
+
+class ClassForm(Operation[RetentionClass]):
+    name = forms.CharField()
+    reason = forms.CharField(widget=forms.Textarea, help_text="Why these records are kept. Each record's page says it.")
+    trigger = forms.ChoiceField(label="The period starts", choices=explained(_TRIGGERS), widget=forms.RadioSelect)
+    period = CalendarPeriodField(
+        required=False, max_length=100, help_text="Such as 7 years or 30 days. With none, it never ends."
+    )
+    action = forms.ChoiceField(label="When it ends", choices=explained(_ACTIONS), widget=forms.RadioSelect)
+    legal_duty = forms.BooleanField(
+        label="The law demands this period", required=False, help_text="An erasure then waits until the period ends."
+    )
+    owner = forms.ChoiceField(help_text="Who answers for this rule.")
+    purposes = LinesField(required=False, help_text="One to a line. Its records may be used only for these.")
+
+    def prepare(self) -> None:
+        people = Actor.objects.filter(is_agent=False, is_active=True).order_by("name").values_list("name", flat=True)
+        owner = self.fields["owner"]
+        assert isinstance(owner, forms.ChoiceField)
+        owner.choices, owner.initial = [(name, name) for name in people], self.by.name
+
+    def terms(self) -> dict[str, Any]:
+        return {name: self.cleaned_data[name] for name in ClassRule.model_fields}
+
+
+class AddClass(ClassForm):
+    field_order = ["code"]
+
+    code = NameInput(in_urls=True, help_text="Workers file records by it. It cannot be changed later.")
+
+    def perform(self) -> RetentionClass:
+        asked = validate(NewClass, self.terms() | {"code": self.cleaned_data["code"]})
+        return classes.add_class(asked=asked, by=self.by)
+
+
+class ChangeClass(ClassForm, Edit[RetentionClass], Previewed):
+    def prepare(self) -> None:
+        super().prepare()
+        self.initial = {name: getattr(self.row, name) for name in ClassRule.model_fields} | {
+            "owner": (self.row.owner or self.by).name,
+            "period": self.row.period and period_words(self.row.period),
+        }
+
+    def forecast(self) -> forecasts.Forecast:
+        return forecasts.of_changing(self.row, validate(ClassRule, self.terms()), clock.now())
+
+    def perform(self) -> RetentionClass:
+        return classes.change_class(code=self.row.code, rule=validate(ClassRule, self.terms()), by=self.by)
+
+
+class EventForm(Operation[RetentionClass]):
+    rename = {"body": "__all__"}
+
+    case = forms.CharField(required=False, help_text="The address of its page, or its identifier.")
+    subject = forms.CharField(
+        label="Or a person", required=False, help_text="As cases name them, such as email:customer@example.com."
+    )
+    at = forms.DateTimeField(
+        label="When it happened",
+        required=False,
+        widget=forms.DateTimeInput({"type": "datetime-local"}),
+        help_text="With none, now. If the period since then has already run out, it ends at once.",
+    )
+
+    def clean_case(self) -> UUID | None:
+        text = self.cleaned_data["case"]
+        if found := re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text.lower()):
+            return UUID(found[0])
+        if text:
+            raise forms.ValidationError("Open the case, and paste the address of its page here.")
+        return None
+
+    def perform(self) -> RetentionClass:
+        given = {name: value for name, value in self.cleaned_data.items() if value}
+        classes.record_event(asked=validate(NewEvent, given | {"retention_class": self.row.code}), by=self.by)
+        return self.row
+
+
+class ClassChoice(forms.ChoiceField):
+    """A class's code, chosen by its name and its rule."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(choices=self._choices, **kwargs)
+
+    @staticmethod
+    def _choices() -> list[tuple[str, str]]:
+        rows = RetentionClass.objects.order_by("code")
+        named = [(row.code, f"{row.code}: {Truncator(row.name).chars(50)}, {rule_words(row.rule)}") for row in rows]
+        return [("", "Choose a class"), *named]

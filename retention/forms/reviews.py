@@ -1,0 +1,36 @@
+from typing import Any
+
+from django import forms
+
+from core.forms import explained
+from core.rules.types import validate
+from retention.forms.classes import ClassChoice
+from retention.forms.previewing import Previewed
+from retention.rules.reviews import Decision, Review
+
+_DECISIONS = {
+    Decision.DESTROY: "They stop being served now, and are destroyed with the summaries that follow them.",
+    Decision.EXTEND: "They are kept, and come up for review again.",
+    Decision.RECLASSIFY: "They follow another class's rule from now on.",
+}
+
+
+class Chosen(forms.MultipleChoiceField):
+    """Identifiers ticked in a table. The action decides whether they are due."""
+
+    def valid_value(self, value: Any) -> bool:
+        return True
+
+
+class ReviewForm(Previewed):
+    records = Chosen(widget=forms.MultipleHiddenInput, required=False)
+    decision = forms.ChoiceField(choices=explained(_DECISIONS), widget=forms.RadioSelect)
+    until = forms.DateTimeField(label="Extend until", required=False, widget=forms.DateInput({"type": "date"}))
+    retention_class = ClassChoice(label="Reclassify as", required=False)
+
+    def clean(self) -> None:
+        if not self.cleaned_data.get("records"):
+            self.add_error(None, "Tick the records that you are deciding on.")
+
+    def review(self) -> Review:
+        return validate(Review, {name: self.cleaned_data[name] or None for name in Review.model_fields})
