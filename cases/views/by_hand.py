@@ -149,7 +149,7 @@ def report(request: PageRequest, attempt_id: UUID) -> HttpResponse:
         return sight.done(
             f"Your report is kept. The status of “{key}”: {label(done.value.status).lower()}.", to="by-hand"
         )
-    revision = view_revision(sight.case, attempt.revision, sight.reader.read_many([attempt.revision.record_id]))
+    revision = view_revision(sight.case, attempt.revision, sight.reader.read_as_written([attempt.revision.record_id]))
     return sight.render(
         "cases/report.html",
         title=f"Send “{key}”, and report",

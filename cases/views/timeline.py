@@ -38,7 +38,7 @@ class Entry:
 
 def tell(events: Iterable[Event], sight: Sight) -> list[Entry]:
     views = [history.view_event(event) for event in events]
-    records = sight.reader.read_many(view.record for view in views)
+    records = sight.reader.read_as_written(view.record for view in views)
     return [
         Entry(
             event=view,

@@ -67,7 +67,7 @@ def reconcile(request: PageRequest, attempt_id: UUID) -> HttpResponse:
         return sight.done(f"Your evidence is kept. {receipt}")
 
     quiet_until = attempt.quiet_until or attempt.send_by
-    proposal = view_revision(sight.case, row.revision, sight.reader.read_many([row.revision.record_id]))
+    proposal = view_revision(sight.case, row.revision, sight.reader.read_as_written([row.revision.record_id]))
     unsettled, destination = attempt.status in UNSETTLED, row.revision.destination
     return sight.render(
         "reconciliation/attempt.html",

@@ -89,7 +89,7 @@ def workbench(request: PageRequest) -> HttpResponse:
     matching = form.matching(by, now)
     rows = effects.with_looks(matching).select_related("case__owner")
     shown = Paginator(rows, PER_PAGE).get_page(request.GET.get("page"))
-    readings = Reader(by, now).read_many(row.revision.record_id for row in shown)
+    readings = Reader(by, now).read_as_written(row.revision.record_id for row in shown)
     context = {
         "title": "Workbench",
         "form": form,

@@ -123,6 +123,10 @@ class Reader:
         readings.update({id: by_series[series] for id, series in replaced.items() if series in by_series})
         return self._served(readings)
 
+    def read_as_written(self, ids: Iterable[UUID | None]) -> Readings:
+        """These very versions, for showing what was said or sent at the time."""
+        return self.read_all(Record.objects.filter(pk__in={id for id in ids if id}))
+
     def read_all(self, records: QuerySet[Record]) -> Readings:
         return self._served(self._judge(records))
 

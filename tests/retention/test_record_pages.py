@@ -1,4 +1,5 @@
 import pytest
+from django.urls import reverse
 
 from retention.models import Record
 from tests.retention.test_class_pages import add_class
@@ -97,3 +98,15 @@ def test_the_picture_of_a_wide_and_deep_lineage_stays_small(world, client):
     shown = page(client, records[0], "correct/")
     assert shown.count('<rect x="-74"') == 6
     assert all(words in shown for words in ("7 more", "The lineage goes on", "13 other records will be stale"))
+
+
+def test_a_correction_does_not_rewrite_what_was_said_or_sent(world, client):
+    case = world.open()
+    note, proposal = case.record({"text": "In Leeds."}), case.approved()
+    attempt = case.report(case.dispatch(proposal), "no_response")
+    change(world, "correct", note, content={"text": "In York."})
+    change(world, "correct", {"id": proposal["record"]}, content={"subject": "order-2", "arguments": {}})
+    timeline = client.get(f"/cases/{case.id}/timeline/").text
+    assert "In Leeds." in timeline and "In York." in timeline
+    sent = client.get(reverse("reconcile", args=[attempt["id"]])).text
+    assert "order-1" in sent and "order-2" not in sent
