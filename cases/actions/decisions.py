@@ -200,7 +200,8 @@ def _lower(review: _Review, amount: Decimal, by: Actor) -> None:
     lowered = Revision(by=current.by, at=current.at, lowered_by=by, target_generation=current.target_generation)
     review.proposal.needs_person = True
     effect = replace(effect, amount=amount, arguments=arguments)
-    add_revision(review.turn, review.line, lowered, effect, fields_of(current.record))
+    parents = review.turn.store.lock_parents([current.record_id])
+    add_revision(review.turn, review.line, lowered, effect, fields_of(current.record), parents)
 
 
 def _settle_review(review: _Review, approval: Approval) -> None:

@@ -135,7 +135,7 @@ def _attempt(turn: Turn, line: Line, write: PastWrite, destination: Destination,
         arguments=write.arguments,
     )
     revision = Revision(at=turn.now, destination=destination)
-    add_revision(turn, line, revision, effect, {})
+    add_revision(turn, line, revision, effect, {}, [])
     attempt = Attempt.objects.create(
         case=turn.case,
         outcome=line.outcome,

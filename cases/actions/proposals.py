@@ -15,6 +15,8 @@ from cases.rules.inputs import NewProposal
 from core.errors import Blocked, Invalid
 from core.models import Actor
 from core.transactions import action
+from retention.actions.store import Lineage
+from retention.models import Record
 
 
 @action
@@ -34,15 +36,18 @@ def propose(*, case_id: UUID, lease: str, asked: NewProposal, by: Actor) -> tupl
 
         Destination.objects.get_or_create(name=effect.destination)
         sources = standing.sources
-        basis = {
-            "target_version": sources.target_version,
-            "sources": [{"uri": each.cited.uri, "version": each.cited.version} for each in sources.citations],
-        }
+        citing = turn.case.citing_id
+        # The basis is copied from that checkpoint, so it is taken only with the link that an erasure follows.
+        parents = turn.store.lock_available([citing]) if citing and sources.citations else []
+        cited = [{"uri": each.cited.uri, "version": each.cited.version} for each in sources.citations if parents]
+        basis = {"target_version": sources.target_version if parents else None, "sources": cited}
         revision = Revision(by=by, at=turn.now, target_generation=sources.target_generation)
-        return add_revision(turn, line, revision, effect, basis), True
+        return add_revision(turn, line, revision, effect, basis, parents), True
 
 
-def add_revision(turn: Turn, line: Line, revision: Revision, effect: Effect, basis: dict[str, Any]) -> Proposal:
+def add_revision(
+    turn: Turn, line: Line, revision: Revision, effect: Effect, basis: dict[str, Any], parents: list[Record]
+) -> Proposal:
     """Complete `revision` with `effect` and the present policy, and make it the outcome's current one."""
     case, proposal = turn.case, line.proposal
     rule = case.workflow.policy.rule_for(effect.action)
@@ -51,7 +56,8 @@ def add_revision(turn: Turn, line: Line, revision: Revision, effect: Effect, bas
     revision.action, revision.destination_id = effect.action, effect.destination
     revision.amount, revision.currency = effect.amount, effect.currency
     revision.policy_version, revision.rule_document = case.workflow.version, rule.model_dump(mode="json")
-    revision.record = turn.store.write("proposal", {**basis, "subject": effect.subject, "arguments": effect.arguments})
+    content = {**basis, "subject": effect.subject, "arguments": effect.arguments}
+    revision.record = turn.store.write("proposal", content, lineage=Lineage(parents=parents))
     revision.save(force_insert=True)
 
     proposal = proposal or Proposal(id=revision.proposal_id, case=case, outcome=line.outcome)

@@ -179,6 +179,8 @@ class Standing:
     def _change_to(self, record: Record) -> str | None:
         if record.body is None or record.restricted_at or (record.expires_at and record.expires_at <= self.now):
             return "erased"
+        if seal_on(sorted(set(record.subjects) - set(self.case.folder.subjects))).restricted:
+            return "erased"
         return None if record.status == Status.CURRENT else record.status
 
     def _find_refusals(self, waiting: list[tuple[Line, Revision]]) -> None:

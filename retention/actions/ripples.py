@@ -10,7 +10,7 @@ from core.transactions import action
 from retention.actions.notices import notify
 from retention.actions.scheduling import move_dates
 from retention.models import Edge, Record, Ripple
-from retention.rules.vocabulary import REASON, Status
+from retention.rules.vocabulary import NEVER_STALE, Status
 
 BATCH = 1000
 JOBS = {Ripple.STALE_CHILDREN: "propagation", Ripple.NEW_DATES: "expiry"}
@@ -36,7 +36,7 @@ def spread_staleness() -> int:
         return 0
     now = clock.now()
     children = Record.objects.filter(pk__in=Edge.objects.filter(parent__in=claimed).values("child")).exclude(
-        kind=REASON
+        kind__in=NEVER_STALE
     )
     current = children.filter(status=Status.CURRENT).order_by("pk").select_for_update(no_key=True)
     found = dict(current.values_list("pk", "folder")[:BATCH])

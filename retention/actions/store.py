@@ -18,8 +18,9 @@ from retention.models import Edge, Folder, Lookup, Record, RetentionClass
 from retention.queries.access import Reader, about_a_restricted_subject, refusal
 from retention.queries.changes import Seal, seal_on
 from retention.queries.dates import dates_of
+from retention.queries.lineage import any_outdated
 from retention.rules import credentials, inheritance, words
-from retention.rules.vocabulary import REASON, Lifetime, Sensitivity, Status, Withheld
+from retention.rules.vocabulary import NEVER_STALE, Lifetime, Sensitivity, Status, Withheld
 
 _SEALED = "A subject of this was erased or restricted, so nothing new may be kept here. Open a new case."
 
@@ -124,7 +125,6 @@ class Writer:
         parents, retention_class = lineage.parents, self._class(code or lifetime.value)
         body = jsontext.dumps(content).encode()
         inherited = {subject for parent in parents for subject in parent.subjects}
-        outdated = any(parent.status in (Status.STALE, Status.CORRECTED) for parent in parents)
         record = Record(
             folder=self.folder,
             kind=kind,
@@ -140,7 +140,7 @@ class Writer:
                 [lineage.purposes or self.folder.purposes, retention_class.purposes, *(p.purposes for p in parents)]
             ),
             sensitivity=inheritance.strictest(filter(None, [lineage.sensitivity, *(p.sensitivity for p in parents)])),
-            status=Status.STALE if outdated and kind != REASON else Status.CURRENT,
+            status=Status.STALE if kind not in NEVER_STALE and any_outdated(parents) else Status.CURRENT,
             retention_class=retention_class,
             follows_parents=inheritance.follows_parents(kind, lifetime),
         )

@@ -10,7 +10,7 @@ from django.db.models.expressions import RawSQL
 from core.models import Actor
 from retention.models import Record
 from retention.queries.access import folders_open_to
-from retention.rules.vocabulary import REASON, Status
+from retention.rules.vocabulary import NEVER_STALE, Status
 
 IMPACT_LIMIT = 10_000
 
@@ -60,6 +60,16 @@ def latest_ids(records: Sequence[Record]) -> list[UUID]:
     return [*kept, *Record.objects.filter(series__in=series, replaced_at=None).values_list("pk", flat=True)]
 
 
+def any_outdated(records: Sequence[Record]) -> bool:
+    """Whether any is corrected or stale. A superseded record's status does not say, so its parents are asked."""
+    records = [record for record in records if record.kind not in NEVER_STALE or record.status == Status.CORRECTED]
+    if any(record.status in (Status.STALE, Status.CORRECTED) for record in records):
+        return True
+    superseded = [record.pk for record in records if record.status == Status.SUPERSEDED]
+    parents = Record.objects.filter(child_edges__child__in=superseded).only("kind", "status").distinct()
+    return bool(superseded) and any_outdated(list(parents))
+
+
 @dataclass(frozen=True)
 class Impact:
     records: list[UUID]
@@ -70,7 +80,7 @@ class Impact:
 
 
 def impact(record: Record, by: Actor) -> Impact:
-    affected = descendants([record.pk]).filter(destroyed_at=None).exclude(kind=REASON)
+    affected = descendants([record.pk]).filter(destroyed_at=None).exclude(kind__in=NEVER_STALE)
     visible = affected.filter(folders_open_to(by))
     listed = list(visible.order_by("created_at").values_list("pk", flat=True)[:IMPACT_LIMIT])
     in_open_cases = visible.filter(folder__kind="case", folder__closed_at=None).values_list("folder", flat=True)
