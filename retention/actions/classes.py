@@ -7,13 +7,13 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 
 from core import clock, journal
-from core.errors import Invalid, NotFound
+from core.errors import Conflict, Invalid, NotFound
 from core.models import Actor
 from core.transactions import action, lock_names
 from retention.actions import destroying, ripples
 from retention.actions.scheduling import reschedule
 from retention.actions.subjects import rows_of
-from retention.models import Folder, Record, RetentionClass, RetentionEvent, Ripple
+from retention.models import Folder, Hold, Record, RetentionClass, RetentionEvent, Ripple
 from retention.queries import obstacles
 from retention.queries.requests import require_desk
 from retention.rules import inheritance
@@ -65,8 +65,12 @@ def record_event(*, asked: NewEvent, by: Actor) -> RetentionEvent:
         raise Invalid({"at": "This is in the future. Record the event once it has happened."})
     event = RetentionEvent(retention_class=retention_class, at=asked.at or now, by=by)
     if asked.subject:
-        event.subject = rows_of(asked.subject)[-1]
-        concerned = Q(subjects__contains=[event.subject])
+        *erased, event.subject = rows = rows_of(asked.subject)
+        concerned = Q(subjects__overlap=rows)
+        # An erasure that waits for this period left its records under the subject's earlier row.
+        for row in erased:
+            if Record.objects.filter(subjects__contains=[row], destroyed_at=None).exists():
+                RetentionEvent.objects.create(retention_class=retention_class, subject=row, at=event.at, by=by)
     elif asked.case:
         event.folder = case_folder(asked.case)
         concerned = Q(folder=event.folder)
@@ -107,6 +111,9 @@ def reclassify_after_review(*, record_ids: Sequence[UUID], retention_class: str,
 
 
 def refile(records: Sequence[Record], retention_class: RetentionClass, *, now: datetime) -> None:
+    leaving = {record.retention_class_id for record in records} - {retention_class.code}
+    if Hold.objects.filter(retention_class__in=leaving, released_at=None).exists():
+        raise Conflict("A hold covers the present class, and a move would escape it. Release it first.", code="held")
     for record in records:
         if not inheritance.purposes_meet(record.purposes, retention_class.purposes):
             raise Invalid({"retention_class": "This class is for other purposes than the record's. Choose another."})

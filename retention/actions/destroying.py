@@ -53,7 +53,8 @@ def sentence(
     records: QuerySet[Record], cause: Cause, *, by: Actor | None = None, request: PrivacyRequest | None = None
 ) -> int:
     """Queue records for destruction, without bringing them into memory. The caller has stopped them being served."""
-    chosen, parameters = records.values("pk").query.sql_with_params()
+    # Folder by folder, so that a batch touches few journals.
+    chosen, parameters = records.order_by("folder").values("pk").query.sql_with_params()
     with connection.cursor() as cursor:
         cursor.execute(
             _SENTENCE.format(chosen), [cause.value, *(row.pk if row else None for row in (request, by)), *parameters]
@@ -111,8 +112,9 @@ def end_obstacle(obstacle: Obstacle) -> None:
 
 def recheck_requests(subjects: Sequence[int]) -> None:
     """Something that a partial request about these subjects waited for may have ended."""
-    partial = PrivacyRequest.objects.filter(status=RequestStatus.PARTIAL, subjects__overlap=subjects)
-    if partial.update(status=RequestStatus.RUNNING):
+    # Running ones too: the update waits for an executor that is about to call one partial, and then undoes that.
+    unfinished = PrivacyRequest.objects.filter(status__in=[RequestStatus.RUNNING, RequestStatus.PARTIAL])
+    if unfinished.filter(subjects__overlap=subjects).update(status=RequestStatus.RUNNING):
         jobs.wake("propagation")
 
 

@@ -3,10 +3,10 @@
 from datetime import datetime
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 
 from core import clock, journal
-from core.transactions import action, lock_names
+from core.transactions import action, lock_names, try_lock_name
 from retention.actions import destroying
 from retention.actions.notices import notify
 from retention.actions.requests import finish
@@ -28,6 +28,9 @@ def advance_requests() -> int:
 def _advance(request_id: UUID) -> bool:
     """Whether it did anything. A rescan is as long as the subject's records, so it waits for the batches to end."""
     lock_names([destroying.HOLD_LOCK], shared=True)
+    # One at a time: two requests about one subject would each wait for the other's row.
+    if not try_lock_name("advancing requests"):
+        return False
     request = running().filter(pk=request_id).select_for_update(no_key=True, skip_locked=True).first()
     if request is None or request.sentences.filter(obstacle="").exists():
         return False
@@ -52,7 +55,9 @@ def _advance(request_id: UUID) -> bool:
 
 
 def _sentence(request: PrivacyRequest, records: QuerySet[Record]) -> int:
-    return destroying.sentence(records, Cause.ERASURE, by=request.executed_by, request=request)
+    # Sentencing one again would wait for the batch that has it, while that batch waits for this request.
+    new = records.filter(~Exists(Sentence.objects.filter(record=OuterRef("pk"), request__isnull=False)))
+    return destroying.sentence(new, Cause.ERASURE, by=request.executed_by, request=request)
 
 
 def _still_working(request: PrivacyRequest, now: datetime) -> bool:

@@ -19,10 +19,11 @@ from retention.actions.subjects import rows_of, tag
 from retention.models import Folder, PrivacyRequest, Record, Subject
 from retention.queries import lineage, packages
 from retention.queries.access import about_a_restricted_subject
+from retention.queries.changes import seal_on
 from retention.queries.requests import load, records_about, require_desk
 from retention.rules import deadlines
 from retention.rules.inputs import NewRequest
-from retention.rules.vocabulary import REASON, Obstacle, Regime, RequestKind, RequestStatus
+from retention.rules.vocabulary import REASON, Cause, Obstacle, Regime, RequestKind, RequestStatus
 
 _UNVERIFIED = Blocker(
     "identity_unverified", "Nobody has checked who made this request.", "Verify their identity first.", "privacy staff"
@@ -51,6 +52,9 @@ def _handling(request_id: UUID, by: Actor) -> Iterator[_Handling]:
     request = load(request_id, by)
     yield _Handling(request, by, clock.now())
     request.save()
+    # Another request has erased its subject, and will not come back for what was written here since.
+    if request.finished_at and seal_on(request.folder.subjects).erased:
+        destroying.sentence(request.folder.records.filter(destroyed_at=None), Cause.ERASURE, by=by)
 
 
 @action

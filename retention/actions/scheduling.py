@@ -25,7 +25,9 @@ def reschedule(records: QuerySet[Record], *, now: datetime) -> None:
 
 def move_dates(ids: Sequence[UUID], now: datetime) -> list[UUID]:
     """Those whose dates moved."""
-    live = Record.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), pk__in=ids, destroyed_at=None)
+    # A legal duty keeps an expired record too, so its period must still be able to start and end.
+    movable = Q(expires_at=None) | Q(expires_at__gt=now) | Q(retention_class__legal_duty=True)
+    live = Record.objects.filter(movable, pk__in=ids, destroyed_at=None)
     live = live.select_related("folder", "retention_class").defer("body").order_by("pk")
     records = list(live.select_for_update(of=["self"], no_key=True))
     followers = Edge.objects.filter(child__in=[record.pk for record in records if record.follows_parents])
@@ -33,6 +35,8 @@ def move_dates(ids: Sequence[UUID], now: datetime) -> list[UUID]:
     moves: dict[expiry.Dates, list[UUID]] = defaultdict(list)
     for record in records:
         dates = dates_of(record, record.retention_class, [first_parent.get(record.pk)])
+        if record.expires_at and record.expires_at <= now:
+            dates = expiry.Dates(dates.due_at, record.expires_at)
         if dates != expiry.Dates(record.due_at, record.expires_at):
             moves[dates].append(record.pk)
     for dates, moved in moves.items():
