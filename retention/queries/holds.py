@@ -15,7 +15,7 @@ from retention.queries.obstacles import covered_by
 class Reach:
     records: int
     cases: int
-    # Of those, how many are due to be destroyed and have no other hold on them.
+    # How many are due to be destroyed and have no other hold on them. The hold's own reason can be one.
     due: int
     # How many unfinished erasure requests want some of those.
     erasures: int
@@ -32,7 +32,7 @@ def reach_of_new(*, case: UUID | None, subject_keys: Sequence[str], code: str | 
 
 
 def reach_of(hold: Hold, now: datetime) -> Reach:
-    covered = Record.objects.filter(covered_by(Hold.objects.filter(pk=hold.pk))).exclude(folder=hold.pk)
+    covered = Record.objects.filter(covered_by(Hold.objects.filter(pk=hold.pk)))
     return _reach(covered, Hold.objects.exclude(pk=hold.pk), now)
 
 
@@ -41,7 +41,7 @@ def _reach(covered: QuerySet[Record], others: QuerySet[Hold], now: datetime) -> 
     doomed = kept.filter(Q(sentence__isnull=False) | Q(expires_at__lte=now))
     due = doomed.exclude(covered_by(others.filter(released_at=None)))
     return Reach(
-        records=kept.count(),
+        records=kept.exclude(folder__kind="hold").count(),
         cases=kept.filter(folder__kind="case").values("folder").distinct().count(),
         due=due.count(),
         erasures=PrivacyRequest.objects.filter(sentences__record__in=due).distinct().count(),

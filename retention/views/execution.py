@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.db.models import Count, Q, QuerySet
+from django.db.models import Count, Min, Q, QuerySet
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -70,13 +70,15 @@ def _effect(row: PrivacyRequest, also: list[UUID], reader: Reader) -> dict[str, 
         added = lineage.kin(records=also).filter(destroyed_at=None)
         records = Record.objects.filter(Q(pk__in=records.values("pk")) | Q(pk__in=added.values("pk")))
     by_kind = list(records.order_by("kind").values_list("kind").annotate(Count("pk")))
-    cases = records.filter(folder__kind="case").order_by("folder").values_list("folder", flat=True).distinct()
+    cases = (
+        records.filter(folder__kind="case").values_list("folder").annotate(first=Min("created_at")).order_by("first")
+    )
     kept = requests.kept(records, reader.now) if row.kind == RequestKind.ERASURE else []
     total, delayed = sum(count for _, count in by_kind), sum(each.records for each in kept)
     return {
         "records": total,
         "by_kind": by_kind,
-        "cases": list(cases[:CASES_LISTED]),
+        "cases": [case for case, _ in cases[:CASES_LISTED]],
         "case_count": cases.count(),
         "kept": kept,
         "delayed": delayed,

@@ -38,7 +38,8 @@ def test_an_erasure_waits_for_a_hold_and_finishes_once_it_is_released(live_serve
     page.get_by_label("A complaint came from").check()
     assert accessibility_faults(page) == []
     press("Review and carry out")
-    expect(page.get_by_text("2 records. A hold covers them.")).to_be_visible()
+    # The case's two, and the hold's own reason.
+    expect(page.get_by_text("3 records. A hold covers them.")).to_be_visible()
     press("Erase their records")
     expect(page.get_by_text("this page follows it")).to_be_visible()
 
@@ -47,7 +48,7 @@ def test_an_erasure_waits_for_a_hold_and_finishes_once_it_is_released(live_serve
     world.privacy.get(f"/records/{mention['id']}", 410)
     request = page.url
     follow("See the hold")
-    expect(page.get_by_text("2 records will be destroyed at once")).to_be_visible()
+    expect(page.get_by_text("3 records will be destroyed at once")).to_be_visible()
     page.get_by_label("Reason").fill("The bank has ruled.")
     press("Release the hold")
     expect(page.get_by_text("The hold is released.")).to_be_visible()
