@@ -15,7 +15,8 @@ from core.rules.types import Reply
 from retention.models import PrivacyRequest, Record, RetentionClass
 from retention.queries.access import Reader, Reading
 from retention.queries.requests import records_about
-from retention.rules.vocabulary import RequestKind, Withheld
+from retention.rules.expiry import Rule
+from retention.rules.vocabulary import Disposal, RequestKind, Trigger, Withheld
 
 LASTS = timedelta(days=30)
 BATCH = 50
@@ -28,6 +29,10 @@ class PackagedClass(Reply):
     trigger: str
     period: str | None
     action: str
+
+    @property
+    def rule(self) -> Rule:
+        return Rule(self.period, Trigger(self.trigger), Disposal(self.action))
 
 
 class PackagedRecord(Reply):

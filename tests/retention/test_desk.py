@@ -98,6 +98,7 @@ def test_a_package_has_what_staff_checked_and_nothing_else(world, desk, monkeypa
     assert desk.get(f"{path}package.json").getvalue().count(b'"kind"') == 3
     page = desk.get(f"{path}package.html").getvalue().decode()
     assert "&lt;script&gt;" in page and "Purposes: support" in page and "End of the package: 3 records" in page
+    assert "30 days after its case closes" in page
     assert not re.search("Sam|lawsuit|Written later|<script|src=|href=", page)
 
 
