@@ -4,6 +4,7 @@ An executor runs one errand at a time, and only a few may be at any one destinat
 those few, and the rest go on.
 """
 
+import time
 from collections import Counter
 from datetime import datetime, timedelta
 from uuid import UUID
@@ -24,6 +25,14 @@ from reconciliation.rules import pacing
 
 BATCH = 200
 AT_ONE_DESTINATION = 3
+
+
+def run_some() -> int:
+    """Errands for about a second, since a round of the job's other steps costs as much as an errand does."""
+    done, until = 0, time.monotonic() + 1
+    while time.monotonic() < until and run_one():
+        done += 1
+    return done
 
 
 def run_one() -> int:
