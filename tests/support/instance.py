@@ -120,10 +120,13 @@ class Instance:
     def get(self, path, **options):
         return httpx.get(self.url + path, timeout=60, trust_env=False, **options)
 
+    def connect(self):
+        database = Cluster(Home(self.home)).django_settings()
+        return psycopg.connect(host=database["HOST"], user=database["USER"], port=5432)
+
     def sql(self, query, parameters=None):
         """Run a statement in the private database while it is up, and return its rows."""
-        database = Cluster(Home(self.home)).django_settings()
-        with psycopg.connect(host=database["HOST"], user=database["USER"], port=5432) as session:
+        with self.connect() as session:
             cursor = session.execute(query, parameters)
             return cursor.fetchall() if cursor.description else []
 
