@@ -62,4 +62,5 @@ def _rows(found: QuerySet[Any], kind: str | F, name: str, idle: Any = None) -> Q
         "row_name": Cast(name, CharField()),
         "row_idle": Cast(Value(None) if idle is None else idle, DurationField()),
     }
-    return found.order_by().annotate(**columns).values_list(*columns)
+    rows: QuerySet[Any, Any] = found.order_by().annotate(**columns).values_list(*columns)
+    return rows

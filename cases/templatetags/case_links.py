@@ -14,8 +14,9 @@ register = template.Library()
 
 @register.simple_tag(takes_context=True)
 def case_link(context: template.Context, folder_id: UUID) -> SafeString:
-    if folder_id not in context.render_context:
-        context.render_context[folder_id] = Case.objects.filter(pk=folder_id).values_list("number", flat=True).first()
-    if (number := context.render_context[folder_id]) is None:
+    known = f"case {folder_id}"
+    if known not in context.render_context:
+        context.render_context[known] = Case.objects.filter(pk=folder_id).values_list("number", flat=True).first()
+    if (number := context.render_context[known]) is None:
         return mark_safe('<span class="muted">No case</span>')
     return format_html('<a class="nowrap" href="{}">Case {}</a>', reverse("case", args=[folder_id]), number)

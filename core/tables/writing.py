@@ -44,8 +44,8 @@ def write_xlsx(headings: Sequence[str], rows: Iterable[Sequence[Value]], *, titl
                 cell.data_type, cell.quotePrefix = "s", formulas.defuse(value) != value
             size = sheet.column_dimensions[get_column_letter(column)]
             size.width = min(max(size.width, len(str(value)) + 2), 60)
-    for cell in sheet[1]:
-        cell.font = Font(bold=True)
+    for heading in sheet[1]:
+        heading.font = Font(bold=True)
     file = io.BytesIO()
     workbook.save(file)
     return file.getvalue()

@@ -18,6 +18,7 @@ from reconciliation.connectors.base import CannotTell, Order, Sent, sent_despite
 from reconciliation.models import Connection
 from reconciliation.queries.connections import connector_of, order_for
 from reconciliation.rules.faults import Fault
+from retention.queries.changes import seal_on
 
 logger = logging.getLogger(__name__)
 
@@ -65,8 +66,14 @@ def _reason_to_hold_back(settlement: Settlement, connection: Connection | None) 
     revision = attempt.revision
     if connection is None or not revision.destination.enabled or not revision.destination.brokered:
         return "The destination was disabled, or is no longer brokered."
-    if turn.case.status != CaseStatus.OPEN or turn.store.seal.restricted:
-        return "The case was cancelled, or its subject erased."
+    if turn.case.status != CaseStatus.OPEN:
+        return "The case was cancelled."
+    if (
+        revision.record.restricted_at
+        or revision.record.replaced_at
+        or seal_on(revision.record.subjects, lock=True).restricted
+    ):
+        return "What it would send was corrected, restricted or erased."
     if {None, revision.destination_id} & freezes_in_force():
         return "Dispatch was frozen."
     withdrawn = revision.approvals.filter(ended_at__gte=attempt.dispatched_at).exists()

@@ -15,7 +15,8 @@ TYPE_AGAIN = "Type it again: a credential is never sent back to this page."
 class SecretInput(forms.CharField):
     def __init__(self, *, stored: bool = False, **kwargs: Any) -> None:
         attrs = {"autocomplete": "new-password", "placeholder": "Stored. Leave blank to keep it." if stored else False}
-        super().__init__(**kwargs | {"required": False, "widget": forms.PasswordInput(attrs)})
+        kwargs.update(required=False, widget=forms.PasswordInput(attrs))
+        super().__init__(**kwargs)
 
 
 class PairRow(forms.Form):

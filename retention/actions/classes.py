@@ -112,7 +112,7 @@ def reclassify_after_review(*, record_ids: Sequence[UUID], retention_class: str,
 
 def refile(records: Sequence[Record], retention_class: RetentionClass, *, now: datetime) -> None:
     leaving = {record.retention_class_id for record in records} - {retention_class.code}
-    if Hold.objects.filter(retention_class__in=leaving, released_at=None).exists():
+    if Hold.objects.filter(retention_class__code__in=leaving, released_at=None).exists():
         raise Conflict("A hold covers the present class, and a move would escape it. Release it first.", code="held")
     for record in records:
         if not inheritance.purposes_meet(record.purposes, retention_class.purposes):

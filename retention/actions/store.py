@@ -78,12 +78,28 @@ class Writer:
         return self._insert(kind, content, lifetime, lineage, retention_class, lookups)
 
     def keep_evidence(
-        self, kind: str, content: dict[str, Any], *, lookups: Sequence[str] = (), about: Sequence[int] = ()
+        self,
+        kind: str,
+        content: dict[str, Any],
+        *,
+        lookups: Sequence[str] = (),
+        about: Sequence[int] = (),
+        echoes: UUID | None = None,
     ) -> Record | None:
-        """Keep what must never be turned away: credentials are masked and listed, and erased subjects get no text."""
+        """Keep what must never be turned away: credentials are masked and listed, and erased subjects get no text.
+
+        `echoes` is a record whose words it may repeat, so that erasing that one reaches it.
+        """
+        parents = []
+        if echoes:
+            _hold([echoes])
+            parents = [Record.objects.defer("body").get(pk=echoes)]
+            about = [*about, *parents[0].subjects]
+            if parents[0].restricted_at:
+                return None
         if self.seal.erased or seal_on(about, lock=True).erased:
             return None
-        return self._keep(kind, content, Lineage(about=about), lookups)
+        return self._keep(kind, content, Lineage(about=about, parents=parents), lookups)
 
     def keep_paper(self, kind: str, content: dict[str, Any]) -> Record:
         """For a hold's or a request's own folder, which must stay usable while its subject is restricted."""

@@ -8,6 +8,7 @@ from django.db.models import (
     Case,
     DateTimeField,
     DurationField,
+    Expression,
     F,
     Func,
     OuterRef,
@@ -59,7 +60,7 @@ def live(now: datetime) -> QuerySet[Record]:
 def of_changing(retention_class: RetentionClass, asked: ClassRule, now: datetime) -> Forecast:
     rule, code = Rule(asked.period, asked.trigger, asked.action), retention_class.code
     due = _due(rule, code)
-    records = live(now).filter(retention_class=code).alias(by_rule=due)
+    records = live(now).filter(retention_class=retention_class).alias(by_rule=due)
     extended = Case(When(by_rule__isnull=False, then=Greatest("by_rule", "extended_until")))
     records = records.alias(new_due=extended)
     # An erasure that waits for a legal duty goes ahead as soon as that duty ends.
@@ -101,7 +102,7 @@ def _forecast(records: QuerySet[Record], rule: Rule, now: datetime, *, freed: Q)
     )
 
 
-def _due(rule: Rule, code: str) -> Combinable:
+def _due(rule: Rule, code: str) -> Expression:
     """`dates.dates_of`, as an expression. The connection is in UTC, and adds months before days as Python does."""
     if rule.period is None:
         return Cast(Value(None), DateTimeField())
@@ -120,7 +121,7 @@ def _start(trigger: Trigger, code: str) -> Combinable:
             arg_joiner=" = ANY(",
             output_field=BooleanField(),
         )
-        events = RetentionEvent.objects.filter(Q(folder=OuterRef("folder")) | Q(about), retention_class=code)
+        events = RetentionEvent.objects.filter(Q(folder=OuterRef("folder")) | Q(about), retention_class__code=code)
         return Subquery(events.order_by("-at").values("at")[:1])
     if trigger == Trigger.CASE_CLOSED:
         return F("folder__closed_at")

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from typing import Any
 
 from django.db.models import Count, Q, QuerySet, Sum
 
@@ -51,7 +52,8 @@ def take(now: datetime) -> tuple[list[Line], list[Line]]:
     names = dict(RetentionClass.objects.values_list("code", "name"))
     classes: dict[str, Line] = {}
     purposes: dict[str, Line] = {}
-    for group in map(dict, groups):
+    for row in groups:
+        group: dict[str, Any] = dict(row)
         code, limits = group.pop("retention_class"), group.pop("purposes")
         classes.setdefault(code, Line(code, names[code], Counter())).totals.update(group)
         for purpose in limits or [""]:
@@ -63,7 +65,7 @@ def rows(now: datetime, *, code: str | None, purpose: str | None, age: str | Non
     """What one of those counts stands for. A `purpose` of "" asks for records with no limit."""
     records = kept()
     if code:
-        records = records.filter(retention_class=code)
+        records = records.filter(retention_class__code=code)
     if purpose is not None:
         records = records.filter(purposes__contains=[purpose]) if purpose else records.filter(purposes=[])
     return records.filter(AGES[age].condition(now)) if age else records

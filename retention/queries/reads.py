@@ -27,9 +27,11 @@ def note(by: Actor, record_ids: Iterable[UUID], now: datetime) -> None:
     if not (records := sorted(record_ids)):
         return
     digest = hashlib.blake2b(b"".join(id.bytes for id in (by.pk, *records)), digest_size=8).digest()
-    entry = {"actor": by.pk, "now": now, "records": records, "fingerprint": int.from_bytes(digest, signed=True)}
+    fingerprint, since = int.from_bytes(digest, signed=True), now - REPEAT_WITHIN
     with connection.cursor() as cursor:
-        cursor.execute(_NOTE, {**entry, "since": now - REPEAT_WITHIN})
+        cursor.execute(
+            _NOTE, {"actor": by.pk, "now": now, "records": records, "fingerprint": fingerprint, "since": since}
+        )
 
 
 def expired(now: datetime) -> QuerySet[Read]:

@@ -105,4 +105,4 @@ class Regime(StrEnum):
 # A person's reason for doing something to a record. It is erased with that record, and never goes stale.
 REASON = "reason"
 # These say what someone decided or asked for, which stays true when a parent is corrected. They follow its erasure.
-NEVER_STALE = (REASON, "proposal")
+NEVER_STALE = (REASON, "proposal", "receipt", "verification")

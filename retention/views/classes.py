@@ -71,7 +71,8 @@ def change(request: PageRequest, class_id: UUID) -> HttpResponse:
     row = get_object_or_404(RetentionClass, pk=class_id)
     form = ChangeClass(posted(request), by=request.user, row=row)
     seen = submit(form, form.forecast)
-    if seen and form.confirmed() and submit(form, form.perform):
+    changed = submit(form, form.perform) if seen and form.confirmed() else None
+    if seen and changed:
         moved, destroyed = counted(seen.value.moved, "record"), f"{seen.value.destroyed:,}"
         messages.success(request, f"The class is changed: {moved} moved, and {destroyed} to be destroyed at once.")
         return redirect("retention-class", row.pk)

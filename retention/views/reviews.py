@@ -34,7 +34,9 @@ def review(request: PageRequest) -> HttpResponse:
 
     now, code = clock.now(), request.GET.get("class", "").replace("\x00", "")
     due = obstacles.due_for_review(now)
-    ids = (due.filter(retention_class=code) if code else due).order_by("due_at", "pk").values_list("pk", flat=True)
+    ids = (
+        (due.filter(retention_class__code=code) if code else due).order_by("due_at", "pk").values_list("pk", flat=True)
+    )
     listed = Paginator(ids, PER_PAGE).get_page(request.GET.get("page"))
     rows = Record.objects.filter(pk__in=list(listed)).annotate(obstacle=obstacles.obstacle(now, routine=True))
     readings = list(Reader(request.user, now).read_all(rows.order_by("due_at", "pk")).values())

@@ -80,3 +80,13 @@ def test_an_event_starts_a_period_and_changing_the_class_moves_it(world):
     assert world.later(days=7) < read(world, summary)["expires_at"] < world.later(days=12)
     world.privacy.put("/retention-classes/contract", **rule | {"period": "P10D"})
     read(world, summary, 410)
+
+
+def test_redacting_a_proposal_reaches_the_receipts_that_echo_it(world):
+    case = world.open()
+    attempt = case.sent(subject="a private order")
+    case.report(attempt, "accepted", receipt={"echo": "a private order"})
+    change(world, "redact", {"id": case.outcome()["proposal"]["record"]}, 200)
+    verified = world.verify(attempt, True, observed={"subject": "a private order"})
+    assert verified["status"] == "succeeded"
+    assert "private order" not in str(verified)
