@@ -62,8 +62,9 @@ class HttpConnector(Connector[HttpSettings]):
         record = answer.json()
         if answer.status != 200 or not isinstance(record, dict) or not record:
             raise CannotTell.because_of(answer)
-        # A list in a wrapper, or somebody else's record, is not this effect.
-        if _is_listing(readback, record) or record.get("idempotency_key") not in (None, order.idempotency_key):
+        # A list in a wrapper, or somebody else's record, is not this effect. A fixed URL's answer must say whose it is.
+        keys = (order.idempotency_key, None) if readback.asks_for_one_effect else (order.idempotency_key,)
+        if _is_listing(readback, record) or record.get("idempotency_key") not in keys:
             raise CannotTell.because_of(answer)
         return _seen(readback, record, order)
 

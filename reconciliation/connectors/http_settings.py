@@ -93,12 +93,10 @@ class Readback(Call):
     status: Statuses | None = None
     search: Search | None = None
 
-    @model_validator(mode="after")
-    def _tells_effects_apart(self) -> Self:
+    @property
+    def asks_for_one_effect(self) -> bool:
         asked = [self.url, self.body, *(each.get_secret_value() for each in self.headers.values())]
-        if not self.search and not templates.placeholders(asked):
-            raise ValueError("This would give the same answer for every effect. Put {idempotency_key} in the URL.")
-        return self
+        return bool(templates.placeholders(asked))
 
 
 class SourceVersions(Request):

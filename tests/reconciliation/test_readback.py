@@ -181,3 +181,11 @@ def test_neither_cancelling_nor_freezing_stops_reconciliation(world, payments):
     world.admin.post("/freezes", reason="An incident.")
     payments.holds(attempt)
     assert payments.after(attempt)["status"] == "succeeded"
+
+
+def test_a_url_that_is_the_same_for_every_effect_proves_none_of_them(world, stub):
+    payments = Payments(world, stub)
+    payments.connect(readback={"url": f"{payments.server.url}/latest"})
+    payments.on_look = (200, {"subject": "order-1"})
+    assert payments.after(world.open().sent("no_response"), seconds=1)["status"] == "unknown"
+    assert payments.health["fault"] == "unreadable"
