@@ -57,7 +57,9 @@ ALLOWED = {route.strip(): roles.split() for roles, routes in API.items() for rou
 
 # A valid value for each field that a request can require, so that it is access that gets tested.
 FIELDS = {
-    **dict.fromkeys(["lease", "reason", "state", "key", "description", "disposition", "decision", "text"], "x"),
+    **dict.fromkeys(
+        ["lease", "reason", "state", "key", "description", "disposition", "decision", "text", "holder"], "x"
+    ),
     **dict.fromkeys(["objective", "outcome", "action", "subject", "destination", "uri", "version", "evidence"], "x"),
     "retention_class": "company",
     "workflow": "refunds",
