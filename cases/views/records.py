@@ -4,13 +4,16 @@ from uuid import UUID
 
 from django.core.paginator import Paginator
 from django.http import HttpResponse
+from django.shortcuts import redirect
 
 from cases.models import Case
 from cases.queries.cases import NO_SUCH_CASE
 from cases.views.sight import CASE_READERS, Sight
 from core.errors import NotFound
+from core.models import Actor
 from core.pages import PageRequest, page
-from retention.models import Record
+from retention.models import Folder, Record
+from retention.queries.access import barred_from
 from retention.record_pages import DASHBOARD, record_context
 
 PER_PAGE = 50
@@ -29,7 +32,7 @@ def records(request: PageRequest, case_id: UUID) -> HttpResponse:
 def record(request: PageRequest, record_id: UUID) -> HttpResponse:
     case_id = Case.objects.filter(folder__records=record_id).values_list("pk", flat=True).first()
     if case_id is None:
-        raise NotFound(NO_SUCH_CASE)
+        return _to_its_paper(record_id, request.user)
     sight = Sight.of(request, case_id)
     related = Record.objects.select_related("author").defer("body").order_by("created_at")
     lineage = {
@@ -44,3 +47,11 @@ def record(request: PageRequest, record_id: UUID) -> HttpResponse:
             for title, rows in lineage.items()
         ],
     )
+
+
+def _to_its_paper(record_id: UUID, by: Actor) -> HttpResponse:
+    """The privacy desk lists a request's and a hold's own records too, and those have pages of their own."""
+    folder = Folder.objects.filter(records=record_id, kind__in=["request", "hold"]).first()
+    if folder is None or barred_from(folder, by):
+        raise NotFound(NO_SUCH_CASE)
+    return redirect("privacy-request", folder.pk) if folder.kind == "request" else redirect("holds")

@@ -135,3 +135,12 @@ def test_expiry_destroys_once_and_waits_for_a_hold(world):
     world.privacy.post(f"/holds/{hold['id']}/release", reason="Settled.")
     world.run("expiry")
     assert list(Destruction.objects.values_list("cause", flat=True)) == ["expiry", "expiry"]
+
+
+def test_a_link_to_a_requests_own_record_leads_to_the_request(world, client):
+    asked = world.privacy.post("/privacy-requests", kind="access", subject=PAT)
+    path = f"/cases/records/{Record.objects.get(folder=asked['id']).pk}/"
+    client.force_login(world.reviewer.actor)
+    assert client.get(path).status_code == 404
+    client.force_login(world.privacy.actor)
+    assert asked["id"] in client.get(path)["Location"]
