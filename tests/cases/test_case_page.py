@@ -132,8 +132,8 @@ def test_every_event_that_an_action_notes_has_a_sentence():
 
 
 def test_an_event_with_no_sentence_is_still_told(db):
-    event = EventView(number=1, type="hold.placed", at=clock.now(), by="ada", about=None, data={}, record=None, hash="")
-    assert sentence(event) == "Hold placed, by ada."
+    event = EventView(number=1, type="seal.broken", at=clock.now(), by="ada", about=None, data={}, record=None, hash="")
+    assert sentence(event) == "Seal broken, by ada."
 
 
 def test_an_imported_case_says_that_it_is_history(desk, tmp_path):
