@@ -4,7 +4,7 @@ from django.urls import path, re_path
 from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
-from cases.api import attempts, cases, proposals, work, workflows
+from cases.api import attempts, cases, handoffs, proposals, work, workflows
 from core.api import routes
 from reconciliation.api import callbacks, destinations, freezes, resolution
 from retention.api import classes, copies, holds, reads, records, requests, reviews, versions
@@ -14,6 +14,7 @@ GROUPS = [
     work.routes,
     proposals.routes,
     attempts.routes,
+    handoffs.routes,
     resolution.routes,
     records.routes,
     versions.routes,

@@ -101,6 +101,8 @@ FORM_RENDERER = "core.forms.Renderer"
 # The policy form has a row of fields for each of up to 500 actions and 500 states.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
+IDLE_DAYS = env.int("CASEKEEP_IDLE_DAYS", default=3)
+
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "/"
 AUTH_PASSWORD_VALIDATORS = [

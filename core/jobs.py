@@ -88,7 +88,7 @@ class Job:
 
 _jobs = {
     name: Job(name, timedelta(seconds=seconds))
-    for name, seconds in {"reconciliation": 2, "expiry": 30, "propagation": 10}.items()
+    for name, seconds in {"reconciliation": 2, "expiry": 30, "propagation": 10, "escalation": 60}.items()
 }
 
 

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import Max, Q
 
 from cases.actions.decisions import withdraw
+from cases.actions.handoffs import end_offers
 from cases.actions.leases import end_lease
 from cases.actions.opening import owner_named, rewrite_task
 from cases.actions.outcomes import set_outcomes
@@ -40,6 +41,8 @@ def amend(*, case_id: UUID, asked: Amendment, by: Actor) -> Case:
         reason = turn.store.write("reason", {"reason": asked.reason})
         limits = {name: value for name, value in _limits(case, asked).items() if getattr(case, name) != value}
         turn.revise(**limits)
+        if "owner" in limits:
+            end_offers(turn)
         changed = sorted(limits.keys() - {"currency"})
         if asked.objective not in (None, fields_of(case.task).get("objective")):
             rewrite_task(turn, objective=asked.objective)
@@ -139,6 +142,7 @@ def _end(turn: Turn, status: CaseStatus, why: dict[str, str]) -> None:
     case = turn.case
     record = turn.store.keep_evidence("ending", why)
     end_lease(turn)
+    end_offers(turn)
     withdraw(turn, case.proposals.all())
     turn.revise(status=status, ended_at=turn.now, ending=record)
     set_closed(case.folder, turn.now, now=turn.now)

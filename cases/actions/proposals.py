@@ -24,7 +24,7 @@ def propose(*, case_id: UUID, lease: str, asked: NewProposal, by: Actor) -> tupl
     """The proposal, and whether this made a revision. Asking again for the same thing changes nothing."""
     with turn_on(case_id, by) as turn:
         use_lease(turn, lease)
-        effect, standing = _effect(turn.case, asked), Standing(turn.case, turn.now)
+        effect, standing = effect_asked(turn.case, asked), Standing(turn.case, turn.now)
         if (line := standing.line_named(asked.outcome)) is None:
             raise Invalid({"outcome": "This case has no outcome with that key. Add the outcome first."})
         facts = standing.outcome_facts(line)
@@ -79,7 +79,7 @@ def add_revision(
     return proposal
 
 
-def _effect(case: Case, asked: NewProposal) -> Effect:
+def effect_asked(case: Case, asked: NewProposal) -> Effect:
     return Effect(
         destination=asked.destination,
         environment=case.environment,

@@ -76,7 +76,7 @@ class Settlement:
     def _follow_with_outcome(self, *, succeeded: bool) -> None:
         attempt, outcome = self.attempt, self.attempt.outcome
         others = outcome.attempts.filter(status=AttemptStatus.SUCCEEDED).exclude(pk=attempt.pk)
-        another = (attempt.number > 1 or attempt.unknown_since is not None or not succeeded) and others.exists()
+        another = others.exists()
         attempt.possible_duplicate |= succeeded and another
         if outcome.status != OutcomeStatus.DROPPED and not outcome.result_id:
             outcome.status = OutcomeStatus.DONE if succeeded or another else OutcomeStatus.OPEN

@@ -6,19 +6,20 @@ from uuid import UUID
 
 from pydantic import AfterValidator, Field, Strict
 
-from cases.actions import dispatch, evidence
+from cases.actions import dispatch, evidence, fallback
 from cases.api.work import Leased
 from cases.models import Attempt
 from cases.queries import cases
 from cases.queries.attempts import view_attempt, with_details
 from cases.queries.shapes import AttemptView
 from cases.queries.standing import effect_of
+from cases.rules.inputs import DoneByHand
 from cases.rules.vocabulary import AttemptStatus, Result
 from core import clock
 from core.api.routes import Routes
 from core.errors import Blocked
 from core.models import Actor
-from core.rules.roles import READERS, WORKERS
+from core.rules.roles import READERS, REVIEWERS, WORKERS
 from core.rules.types import Flag, Line, Reply, Request, Text, Time
 from retention.queries.access import Reader
 
@@ -143,3 +144,12 @@ def verify_attempt(by: Actor, attempt_id: UUID, body: Verify) -> Attempt:
 def observe_attempt(by: Actor, attempt_id: UUID, body: Observe) -> Attempt:
     """Note the business result, seen later."""
     return evidence.observe(attempt_id=attempt_id, text=body.text, by=by)
+
+
+@routes.post("cases/<uuid:case_id>/manual-effects", REVIEWERS, show=show_attempt, status=201)
+def record_manual_effect(by: Actor, case_id: UUID, body: DoneByHand) -> Attempt:
+    """Record what a person did by hand, outside Casekeep.
+
+    It enters as an attempt, and still has to be verified. If it repeated an effect or lacked approval, it is flagged.
+    """
+    return fallback.record_manual_effect(case_id=case_id, done=body, by=by)

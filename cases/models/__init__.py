@@ -2,6 +2,7 @@ from cases.models.attempts import Attempt, Destination, Freeze, Observation, Rec
 from cases.models.authority import Approval, Proposal, Refusal, Revision
 from cases.models.cases import Case, Outcome
 from cases.models.checkpoints import Checkpoint, Conflict, Finding, Source
+from cases.models.handoffs import Escalation, Handoff
 from cases.models.workflows import PolicyVersion, Workflow
 
 __all__ = [
@@ -11,8 +12,10 @@ __all__ = [
     "Checkpoint",
     "Conflict",
     "Destination",
+    "Escalation",
     "Finding",
     "Freeze",
+    "Handoff",
     "Observation",
     "Outcome",
     "PolicyVersion",

@@ -89,15 +89,19 @@ class Attempt(Row):
     currency = NameField(blank=True)
 
     imported = models.BooleanField(default=False)
+    # A person did it outside Casekeep and recorded it afterwards, so the destination never saw its idempotency key.
+    manual = models.BooleanField(default=False)
+    recorded_at = models.DateTimeField(null=True)
+    unapproved = models.BooleanField(default=False)
     possible_duplicate = models.BooleanField(default=False)
 
     class Meta:
         constraints = [
             models.UniqueConstraint(fields=["outcome", "number"], name="one_attempt_per_number"),
-            # A dispute can arise beside a newer attempt, so it is left out.
+            # A dispute can arise beside a newer attempt, and so can what was done by hand, so they are left out.
             models.UniqueConstraint(
                 fields=["slot"],
-                condition=Q(status__in=["in_flight", "acknowledged", "unknown"]) & ~Q(slot=""),
+                condition=Q(status__in=["in_flight", "acknowledged", "unknown"], manual=False) & ~Q(slot=""),
                 name="one_unsettled_write_per_slot",
             ),
         ]

@@ -143,6 +143,8 @@ def _view(
         reading_back=attempt.is_left_to_connector(reader.now),
         brokered=attempt.brokered,
         imported=attempt.imported,
+        manual=attempt.manual,
+        unapproved=attempt.unapproved,
         possible_duplicate=attempt.possible_duplicate,
         correlation_id=latest("correlation_id"),
         receipt=latest("receipt"),

@@ -224,6 +224,9 @@ class AttemptView(Reply):
     """A connector is finding out what became of it, and it is not yet overdue."""
     brokered: bool
     imported: bool
+    manual: bool
+    """A person did it by hand, and recorded it afterwards."""
+    unapproved: bool
     possible_duplicate: bool
     correlation_id: str | None
     receipt: Any

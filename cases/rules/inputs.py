@@ -1,7 +1,7 @@
 """What workers and reviewers send. The API, the pages and the demo all build these."""
 
 from graphlib import CycleError, TopologicalSorter
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 from uuid import UUID
 
 from pydantic import BeforeValidator, Field, ModelWrapValidatorHandler, PrivateAttr, model_validator
@@ -147,6 +147,15 @@ class NewProposal(Request):
     amount: Amount | None = None
     currency: Currency | None = None
     arguments: Any = None
+
+
+class DoneByHand(NewProposal):
+    evidence: Text
+    """What you did, and what the destination showed."""
+    result: Literal["accepted", "no_response"] = "accepted"
+    """`no_response` if you cannot tell whether it went through."""
+    done_at: Time | None = None
+    correlation_id: Line | None = None
 
 
 class NewRecord(Request):

@@ -119,3 +119,18 @@ class Sighting(StrEnum):
 
 
 PRODUCTION = "production"
+
+
+class HandoffStatus(StrEnum):
+    OFFERED = "offered"
+    ACCEPTED = "accepted"
+    DECLINED = "declined"
+    WITHDRAWN = "withdrawn"
+
+
+class Concern(StrEnum):
+    """Why a case escalates."""
+
+    HANDOFF_OVERDUE = "handoff_overdue"
+    IDLE = "idle"
+    OWNER_GONE = "owner_gone"

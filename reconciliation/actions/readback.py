@@ -43,6 +43,7 @@ def check_now(*, attempt_id: UUID, by: Actor) -> Attempt:
         connection is None
         or not attempt.revision.destination.reads_back
         or attempt.imported
+        or attempt.manual
         or attempt.kind == Kind.READ
     ):
         raise Conflict("No connector can read this back. Look in the destination yourself.", code="no_readback")

@@ -81,7 +81,7 @@ def _reason_to_hold_back(settlement: Settlement, connection: Connection | None) 
         return "Its authority was taken back."
     # An earlier attempt can turn out to have happened after this one was permitted.
     rivals = Attempt.objects.filter(slot=attempt.slot, changed_at__gte=attempt.dispatched_at).exclude(pk=attempt.pk)
-    if attempt.slot and rivals.filter(status__in=[AttemptStatus.DISPUTED, AttemptStatus.SUCCEEDED]).exists():
+    if attempt.slot and rivals.exclude(status=AttemptStatus.FAILED).exists():
         return "An earlier attempt for the same subject may have happened after all."
     return None
 

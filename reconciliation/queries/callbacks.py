@@ -52,7 +52,7 @@ def attempt_named_by(callback: Callback, correlations: list[str]) -> UUID | None
 
 
 def _writes_to(destination: Any) -> QuerySet[Attempt]:
-    return Attempt.objects.filter(revision__destination=destination, imported=False, kind=Kind.WRITE)
+    return Attempt.objects.filter(revision__destination=destination, imported=False, manual=False, kind=Kind.WRITE)
 
 
 # The second condition in each of these repeats what the first implies, so that PostgreSQL has an index to follow.

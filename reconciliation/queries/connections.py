@@ -66,6 +66,7 @@ def known_effect(destination_id: str) -> Order | None:
         status=AttemptStatus.SUCCEEDED,
         kind=Kind.WRITE,
         imported=False,
+        manual=False,
         revision__destination=destination_id,
         revision__record__destroyed_at=None,
     )

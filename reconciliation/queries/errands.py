@@ -19,6 +19,7 @@ def unplanned() -> QuerySet[Attempt]:
         Q(errand=None) | ~Q(errand__planned_for=F("changed_at")),
         status__in=UNSETTLED,
         imported=False,
+        manual=False,
     )
 
 
@@ -36,7 +37,7 @@ def due(now: datetime) -> QuerySet[Errand]:
 def next_look(attempt: Attempt, now: datetime) -> datetime | None:
     """When the job will next look for it, if it will. With no plan yet, that is as soon as the job runs."""
     in_doubt = attempt.status_at(now) in (AttemptStatus.ACKNOWLEDGED, AttemptStatus.UNKNOWN)
-    if not in_doubt or attempt.imported or not attempt.revision.destination.reads_back:
+    if not in_doubt or attempt.imported or attempt.manual or not attempt.revision.destination.reads_back:
         return None
     planned = Errand.objects.filter(attempt=attempt, planned_for=attempt.changed_at).values_list("due_at", flat=True)
     waits = Connection.objects.filter(pk=attempt.revision.destination_id).values_list("resting_until", "retry_at")

@@ -12,7 +12,7 @@ from core.models import Actor
 from retention.queries.access import folders_open_to
 
 # Casekeep looks for these itself, until their time to settle is up.
-READ_BACK = Q(revision__destination__reads_back=True, imported=False, settle_by__isnull=False)
+READ_BACK = Q(revision__destination__reads_back=True, imported=False, manual=False, settle_by__isnull=False)
 
 
 def with_status(status: str, now: datetime) -> Q:

@@ -80,7 +80,10 @@ def reconcile(request: PageRequest, attempt_id: UUID) -> HttpResponse:
         simulated=destination.synthetic or attempt.basis == Basis.SYNTHETIC,
         runs=looks.fold(attempt.verifications),
         pairs=looks.side_by_side(proposal, attempt.verifications) if attempt.status == AttemptStatus.DISPUTED else [],
-        can_check=unsettled and destination.reads_back and attempt.kind == Kind.WRITE and not attempt.imported,
+        can_check=unsettled
+        and destination.reads_back
+        and attempt.kind == Kind.WRITE
+        and not (attempt.imported or attempt.manual),
         next_look=next_look,
         look_is_due=next_look and next_look <= sight.reader.now,
         trouble=looks.trouble(row, sight.reader.now),

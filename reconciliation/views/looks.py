@@ -83,7 +83,12 @@ def tried(row: Any) -> str:
 def trouble(attempt: Attempt, now: datetime) -> str | None:
     """What keeps its connector from settling it."""
     connection = getattr(attempt.revision.destination, "connection", None)
-    if not (connection and connection.fault) or attempt.imported or attempt.status == AttemptStatus.DISPUTED:
+    if (
+        not (connection and connection.fault)
+        or attempt.imported
+        or attempt.manual
+        or attempt.status == AttemptStatus.DISPUTED
+    ):
         return None
     fault, quiet_until = Fault(connection.fault), attempt.quiet_until()
     # Until the quiet period ends, "not found" is what a sound connector says too.

@@ -3,6 +3,7 @@ import re
 import httpx
 from playwright.sync_api import expect
 
+from core import jobs
 from tests.support.instance import eventually
 from tests.support.ledger import running_ledger
 from tests.support.pages import sign_in
@@ -36,7 +37,9 @@ def test_pages_say_that_the_worker_has_stopped_and_then_that_its_work_was_done_l
     lease = post(agent, f"/cases/{case}/resume")["lease"]["token"]
     proposal = post(agent, f"/cases/{case}/proposals", lease=lease, outcome="refund", **REFUND)
     post(staff, f"/proposals/{proposal['id']}/approve", revision=proposal["revision"])
-    eventually(lambda: len(instance.sql("SELECT job FROM core_heartbeat")) == 3, "every job to run")
+    eventually(
+        lambda: len(instance.sql("SELECT job FROM core_heartbeat")) == len(jobs.registered()), "every job to run"
+    )
 
     worker = instance.child("worker")
     with running_ledger(tmp_path / "ledger") as ledger:

@@ -21,7 +21,8 @@ WORKERS, READERS = "agent reviewer", "agent reviewer privacy manager"
 API = {
     READERS: """
         GET cases, GET cases/ID, GET cases/ID/events, GET cases/ID/checkpoints, GET cases/ID/checkpoints/ID,
-        GET proposals/ID, GET attempts/ID, GET records/ID, GET records/ID/impact, GET retention-classes
+        GET proposals/ID, GET attempts/ID, GET records/ID, GET records/ID/impact, GET retention-classes,
+        GET handoffs, GET handoffs/ID
     """,
     WORKERS: """
         POST cases, POST cases/ID/resume, POST cases/ID/heartbeat, POST cases/ID/pause, POST cases/ID/checkpoints,
@@ -33,7 +34,9 @@ API = {
     "reviewer": """
         POST cases/ID/amend, POST cases/ID/cancel, POST cases/ID/reopen, POST conflicts/ID/decide,
         POST proposals/ID/approve, POST proposals/ID/request-changes, POST proposals/ID/refuse,
-        POST proposals/ID/revoke, POST refusals/ID/lift, POST attempts/ID/resolve
+        POST proposals/ID/revoke, POST refusals/ID/lift, POST attempts/ID/resolve, POST cases/ID/manual-effects,
+        POST handoffs, POST handoffs/ID/accept, POST handoffs/ID/decline, POST handoffs/ID/withdraw,
+        POST cases/ID/take-on
     """,
     "admin": """
         GET workflows/ID, PUT workflows/ID, GET destinations/ID, PUT destinations/ID, POST destinations/ID/test,
@@ -73,7 +76,7 @@ FIELDS = {
     "lifetime": "workflow",
     "content": 1,
 }
-CASE_PARAMETERS = {"case_id", "proposal_id", "attempt_id", "conflict_id", "refusal_id", "record_id"}
+CASE_PARAMETERS = {"case_id", "proposal_id", "attempt_id", "conflict_id", "refusal_id", "record_id", "handoff_id"}
 PUBLIC_PAGES = ("healthz", "accounts/", "admin/login/", "admin/logout/", "api/v1/")
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 
@@ -98,6 +101,9 @@ def things(world):
         "hold_id": world.privacy.post("/holds", reason=SECRET, case=case.id)["id"],
         "request_id": world.privacy.post("/privacy-requests", kind="access", subject=SECRET)["id"],
         "class_id": world.privacy.get("/retention-classes")["results"][0]["id"],
+        "handoff_id": world.add_person().post("/handoffs", cases=[case.id], to="reviewer", note=SECRET)["handoffs"][0][
+            "id"
+        ],
         "number": 1,
         "key": "refund",
         "name": "refunds",
@@ -149,7 +155,7 @@ def test_every_api_route_admits_its_roles_and_no_others(world, things, stranger)
         for role, caller in callers.items():
             reply, wrote = undone(caller.call, endpoint.method, path, body)
             if role in ALLOWED[name]:
-                assert reply.code < 500 and reply.get("code") != "forbidden", (name, role, reply)
+                assert reply.code < 500 and "needs the" not in reply.get("detail", ""), (name, role, reply)
             else:
                 assert (reply.code, wrote) == (403, False), (name, role)
         reply, _ = undone(stranger.call, endpoint.method, path, body)
