@@ -101,6 +101,19 @@ FORM_RENDERER = "core.forms.Renderer"
 # The policy form has a row of fields for each of up to 500 actions and 500 states.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
 
+# Where people reach the site, for links in notices.
+PUBLIC_URL = os.environ.get("CASEKEEP_PUBLIC_URL", "").rstrip("/")
+# With no mail server, EMAIL_HOST is empty and nothing is attempted.
+_mail = env.email_url_config(url) if (url := os.environ.get("CASEKEEP_EMAIL_URL")) else {}
+EMAIL_HOST = _mail.get("EMAIL_HOST") or ""
+EMAIL_USE_TLS = _mail.get("EMAIL_USE_TLS", False)
+EMAIL_USE_SSL = _mail.get("EMAIL_USE_SSL", False)
+EMAIL_PORT = _mail.get("EMAIL_PORT") or (465 if EMAIL_USE_SSL else 587 if EMAIL_USE_TLS else 25)
+EMAIL_HOST_USER = _mail.get("EMAIL_HOST_USER") or ""
+EMAIL_HOST_PASSWORD = _mail.get("EMAIL_HOST_PASSWORD") or ""
+EMAIL_TIMEOUT = 10
+DEFAULT_FROM_EMAIL = os.environ.get("CASEKEEP_EMAIL_FROM") or "Casekeep <casekeep@localhost>"
+
 IDLE_DAYS = env.int("CASEKEEP_IDLE_DAYS", default=3)
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"

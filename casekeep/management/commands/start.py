@@ -1,5 +1,6 @@
 """Database, migrations, web, worker and beat, on loopback and in the foreground."""
 
+import os
 import secrets
 import socket
 import time
@@ -70,6 +71,8 @@ class Command(BaseCommand):
         self, supervisor: Supervisor, listener: socket.socket, cluster: Cluster | None, companions: list[Service]
     ) -> NoReturn:
         host, port = listener.getsockname()
+        # The services inherit it.
+        os.environ["CASEKEEP_PUBLIC_URL"] = settings.PUBLIC_URL or f"http://{host}:{port}"
 
         def is_up() -> bool:
             supervisor.require_alive()
