@@ -33,6 +33,7 @@ ITEMS = [
     Item("Work", "Inbox", "inbox", "inbox", sections.ROLES),
     Item("Work", "Cases", "cases", "folder-open", READERS),
     Item("Work", "Workbench", "workbench", "scale", CASE_READERS),
+    Item("Work", "Handoffs", "handoffs", "arrows-right-left", CASE_READERS),
     Item("Work", "Conversations", "conversations", "chat-bubble-left-right", READERS),
     Item("Work", "Import", "import-transcripts", "arrow-up-tray", (Role.REVIEWER, Role.MANAGER)),
     Item("Privacy", "Requests", "privacy-requests", "identification", (Role.PRIVACY,)),
@@ -51,6 +52,7 @@ ITEMS = [
     Item("Administration", "Case register", "admin:cases_case_changelist", "folder", (Role.ADMIN,)),
     Item("Administration", "Attempts", "admin:cases_attempt_changelist", "paper-airplane", (Role.ADMIN,)),
     Item("Administration", "Journal", "admin:core_event_changelist", "book-open", (Role.ADMIN,)),
+    Item("Reference", "Outage packet", "outages", "lifebuoy", CASE_READERS),
     Item("Reference", "Status", "status", "signal", STAFF),
     Item("Reference", "API", "api-docs", "code-bracket", STAFF),
 ]
@@ -77,7 +79,8 @@ def first_page(request: PageRequest) -> HttpResponse:
     """Each role opens on its own work."""
     if request.user.has(Role.PRIVACY) and not request.user.has(Role.REVIEWER) and not request.user.workflows:
         return redirect("privacy-requests")
-    if items := items_for(request.user):
+    # A manager's inbox holds only escalations, and is usually empty.
+    if items := [item for item in items_for(request.user) if item.route != "inbox" or request.user.has(Role.REVIEWER)]:
         return redirect(items[0].url)
     if request.user.has(Role.SOURCE):
         return render(request, "casekeep/source.html", {"title": "Sources"})

@@ -1,6 +1,18 @@
 from django.urls import path
 
-from cases.views import by_hand, case, checkpoints, conflicts, proposals, records, task, timeline
+from cases.views import (
+    by_hand,
+    case,
+    checkpoints,
+    conflicts,
+    fallback,
+    handoffs,
+    packet,
+    proposals,
+    records,
+    task,
+    timeline,
+)
 
 urlpatterns = [
     path("cases/<uuid:case_id>/", case.overview, name="case"),
@@ -18,6 +30,20 @@ urlpatterns = [
     path("cases/<uuid:case_id>/by-hand/<str:key>/propose/", by_hand.propose, name="propose-by-hand"),
     path("cases/<uuid:case_id>/by-hand/<str:key>/complete/", by_hand.complete, name="complete-by-hand"),
     path("cases/<uuid:case_id>/by-hand/<str:key>/dispatch/", by_hand.send, name="dispatch-by-hand"),
+    path("cases/<uuid:case_id>/done-by-hand/", fallback.choose, name="manual-effects"),
+    path("cases/<uuid:case_id>/done-by-hand/<str:key>/", fallback.record, name="record-manual-effect"),
+    path("cases/<uuid:case_id>/hand-off/", handoffs.offer_case, name="offer-case"),
+    path("cases/<uuid:case_id>/take-on/", handoffs.take_on, name="take-on"),
+    path("handoffs/", handoffs.listing, name="handoffs"),
+    path("handoffs/offer/", handoffs.offer_shift, name="offer-shift"),
+    path("handoffs/<uuid:handoff_id>/", handoffs.handoff, name="handoff"),
+    path("handoffs/<uuid:handoff_id>/accept/", handoffs.accept, name="accept-handoff"),
+    path("handoffs/<uuid:handoff_id>/accept-shift/", handoffs.accept_shift, name="accept-shift"),
+    path("handoffs/<uuid:handoff_id>/decline/", handoffs.decline, name="decline-handoff"),
+    path("handoffs/<uuid:handoff_id>/withdraw/", handoffs.withdraw, name="withdraw-handoff"),
+    path("outages/", packet.outages, name="outages"),
+    path("outages/packet/", packet.download, name="outage-packet"),
+    path("cases/attempts/<uuid:attempt_id>/unapproved/", fallback.check_unapproved, name="check-unapproved"),
     path("cases/attempts/<uuid:attempt_id>/report/", by_hand.report, name="report-by-hand"),
     path("cases/proposals/<uuid:proposal_id>/", proposals.review_proposal, name="review-proposal"),
     path("cases/proposals/<uuid:proposal_id>/revoke/", proposals.revoke, name="revoke-proposal"),

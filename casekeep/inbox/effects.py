@@ -89,10 +89,26 @@ class PossibleDuplicates(_Attempts):
         return Attempt.objects.filter(possible_duplicate=True)
 
 
+class UnapprovedEffects(_Attempts):
+    key, title, flag, tone = "unapproved", "Unapproved effects", "Done without approval", "bad"
+    advice = "Someone else did each by hand, and no approval covered it."
+    verb, route = "Look into it", "check-unapproved"
+
+    def waiting(self, now: datetime) -> QuerySet[Attempt]:
+        return Attempt.objects.filter(unapproved=True, unapproved_checked_at=None)
+
+    def for_person(self, person: Actor, now: datetime) -> QuerySet[Attempt]:
+        rows = self.waiting(now).filter(folders_open_to(person, "case__folder")).exclude(sender=person)
+        return rows.select_related("case", "revision__destination").order_by("dispatched_at", "pk")
+
+
 def _notes(attempt: Attempt, now: datetime) -> Iterator[str]:
     destination = attempt.revision.destination
     if attempt.imported:
         yield "Imported history"
+        return
+    if attempt.manual:
+        yield f"Done by hand in {destination.name}"
         return
     yield f"Sent to {destination.name}{' (simulated)' if destination.synthetic else ''}"
     if destination.reads_back:

@@ -8,7 +8,8 @@ from django.db.models import QuerySet
 
 from casekeep.inbox.approvals import Approvals
 from casekeep.inbox.conflicts import Conflicts
-from casekeep.inbox.effects import PossibleDuplicates, UnknownEffects, UnverifiedEffects
+from casekeep.inbox.effects import PossibleDuplicates, UnapprovedEffects, UnknownEffects, UnverifiedEffects
+from casekeep.inbox.handoffs import Escalations, Offers
 from casekeep.inbox.reviews import OverdueReviews
 from casekeep.inbox.section import AnySection
 
@@ -16,7 +17,10 @@ SECTIONS: list[AnySection] = [
     UnknownEffects(),
     Approvals(),
     Conflicts(),
+    Offers(),
+    Escalations(),
     PossibleDuplicates(),
+    UnapprovedEffects(),
     UnverifiedEffects(),
     OverdueReviews(),
 ]

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from cases.actions.evidence import record_report
 from cases.actions.proposals import add_revision, effect_asked
-from cases.actions.settlement import Settlement
+from cases.actions.settlement import Settlement, settling
 from cases.actions.turns import Turn, turn_on
 from cases.models import Attempt, Destination, Proposal, Revision
 from cases.queries.standing import IDENTITY, SLOT, Line, Standing, effect_of
@@ -16,7 +16,7 @@ from cases.rules.effects import Effect
 from cases.rules.inputs import DoneByHand
 from cases.rules.vocabulary import AttemptStatus, CaseStatus, Kind, OutcomeStatus, Result
 from core import keys
-from core.errors import Invalid
+from core.errors import Conflict, Forbidden, Invalid
 from core.models import Actor
 from core.rules.roles import Role
 from core.transactions import action, lock_names
@@ -76,6 +76,22 @@ def record_manual_effect(*, case_id: UUID, done: DoneByHand, by: Actor) -> Attem
         return attempt
 
 
+@action
+def check_unapproved(*, attempt_id: UUID, reason: str, by: Actor) -> Attempt:
+    """A second person has looked into it. It stays unapproved: nothing is approved after the fact."""
+    by.require(Role.REVIEWER)
+    with settling(attempt_id, by) as settlement:
+        attempt = settlement.attempt
+        if not attempt.unapproved or attempt.unapproved_checked_at:
+            raise Conflict("This needs no check. Someone may have looked into it already.", code="not_flagged")
+        if attempt.sender_id == by.pk:
+            raise Forbidden("You did this, so another reviewer must look into it.", code="not_independent")
+        attempt.unapproved_checked_at = settlement.turn.now
+        attempt.save(update_fields=["unapproved_checked_at"])
+        settlement.note("attempt.unapproved_checked", settlement.turn.store.keep_evidence("reason", {"reason": reason}))
+        return attempt
+
+
 def _proposal_for(turn: Turn, key: str, effect: Effect) -> Proposal:
     """If they did something other than what was proposed, that becomes the next revision."""
     line = Standing(turn.case, turn.now).line_named(key)
@@ -84,7 +100,7 @@ def _proposal_for(turn: Turn, key: str, effect: Effect) -> Proposal:
     if line.proposal and effect_of(turn.case, line.proposal.current).identity == effect.identity:
         return line.proposal
     Destination.objects.get_or_create(name=effect.destination)
-    return add_revision(turn, line, Revision(by=turn.by, at=turn.now), effect, {})
+    return add_revision(turn, line, Revision(by=turn.by, at=turn.now), effect, {}, [])
 
 
 def _had_authority(standing: Standing, line: Line, proposal: Proposal, done_at: datetime) -> bool:

@@ -7,7 +7,8 @@ from uuid import UUID, uuid4
 
 from cases.actions.turns import Turn, turn_on
 from cases.models import Case, Handoff
-from cases.queries.cases import case_id_of
+from cases.queries.cases import case_id_of, load
+from cases.queries.ownership import offered_to
 from cases.queries.standing import can_review
 from cases.rules.vocabulary import HandoffStatus
 from core.errors import Conflict, Forbidden, Invalid
@@ -41,6 +42,16 @@ def accept(*, handoff_id: UUID, by: Actor) -> Handoff:
         _answer(turn, handoff, HandoffStatus.ACCEPTED)
         _give_to(turn, by)
         return handoff
+
+
+@action
+def accept_shift(*, handoff_id: UUID, by: Actor) -> list[Handoff]:
+    """Accept all that was offered together with this, still waits, and is still within their access."""
+    load(case_id_of(Handoff, handoff_id), by)
+    waiting = offered_to(by).filter(shift=Handoff.objects.get(pk=handoff_id).shift).order_by("case_id")
+    if not waiting:
+        raise Conflict("Nothing in this shift is waiting for your answer.", code="already_decided")
+    return [accept(handoff_id=handoff.pk, by=by) for handoff in waiting]
 
 
 @action

@@ -93,6 +93,7 @@ class Attempt(Row):
     manual = models.BooleanField(default=False)
     recorded_at = models.DateTimeField(null=True)
     unapproved = models.BooleanField(default=False)
+    unapproved_checked_at = models.DateTimeField(null=True)
     possible_duplicate = models.BooleanField(default=False)
 
     class Meta:
@@ -113,6 +114,11 @@ class Attempt(Row):
                 name="attempt_unsettled",
             ),
             models.Index(fields=["dispatched_at"], condition=Q(possible_duplicate=True), name="attempt_flagged"),
+            models.Index(
+                fields=["dispatched_at"],
+                condition=Q(unapproved=True, unapproved_checked_at=None),
+                name="attempt_unapproved",
+            ),
             # Imported writes stay acknowledged for good, and would swamp a search of `attempt_unsettled`.
             models.Index(
                 fields=["changed_at"], condition=Q(status="acknowledged", imported=False), name="attempt_unverified"

@@ -26,6 +26,7 @@ SENTENCES = {
     "handoff.accepted": "{who} accepted the case, and now owns it.",
     "handoff.declined": "{who} declined the case.",
     "handoff.withdrawn": "{who} ended the offer of the case.",
+    "attempt.unapproved_checked": "{who} looked into “{outcome}”, which was done without approval.",
     "attempt.done_by_hand": "{who} recorded doing “{outcome}” by hand.{repeated}{unapproved}",
     "lease.lapsed": "The worker went quiet, and its lease ran out.",
     "token.issued": "{who} made a token for this case alone.",

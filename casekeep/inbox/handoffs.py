@@ -1,0 +1,65 @@
+"""Cases that need an owner's answer, or a new owner."""
+
+from datetime import datetime
+
+from django.db.models import QuerySet
+from django.urls import reverse
+
+from casekeep.inbox.section import SOONEST_DEADLINE, Item, Section
+from cases.models import Escalation, Handoff
+from cases.queries.ownership import offered_to
+from cases.rules.vocabulary import CaseStatus, HandoffStatus
+from cases.views.case import CONCERNS
+from core.models import Actor
+from core.rules.roles import Role
+from retention.queries.access import Readings, folders_open_to
+
+
+class Offers(Section[Handoff]):
+    key, title, flag, tone = "handoffs", "Handoffs to you", "On offer", "info"
+    advice = "Each stays with its owner until you accept it."
+
+    def waiting(self, now: datetime) -> QuerySet[Handoff]:
+        return Handoff.objects.filter(status=HandoffStatus.OFFERED)
+
+    def for_person(self, person: Actor, now: datetime) -> QuerySet[Handoff]:
+        return offered_to(person).order_by("due_at", "case__number")
+
+    def item(self, row: Handoff, readings: Readings, now: datetime) -> Item:
+        overdue = row.due_at <= now
+        return Item(
+            id=row.pk,
+            case=row.case,
+            what=f"From {row.offered_by.name}",
+            status="Overdue" if overdue else "Offered",
+            tone="bad" if overdue else self.tone,
+            since=row.offered_at,
+            verb="Read the brief",
+            url=reverse("handoff", args=[row.pk]),
+        )
+
+
+class Escalations(Section[Escalation]):
+    key, title, flag, tone = "escalations", "Escalated cases", "Escalated", "warn"
+    advice = "Nobody may be looking after these. Any of their reviewers can take one on."
+    roles = (Role.REVIEWER, Role.MANAGER)
+
+    def waiting(self, now: datetime) -> QuerySet[Escalation]:
+        return Escalation.objects.filter(ended_at=None, case__status=CaseStatus.OPEN)
+
+    def for_person(self, person: Actor, now: datetime) -> QuerySet[Escalation]:
+        rows = self.waiting(now).filter(folders_open_to(person, "case__folder")).select_related("case__owner")
+        return rows.order_by(SOONEST_DEADLINE, "at", "pk")
+
+    def item(self, row: Escalation, readings: Readings, now: datetime) -> Item:
+        return Item(
+            id=row.pk,
+            case=row.case,
+            what=CONCERNS[row.concern],
+            status=self.flag,
+            tone=self.tone,
+            notes=[f"Owned by {row.case.owner.name}" if row.case.owner else "It has no owner"],
+            since=row.at,
+            verb="Open",
+            url=reverse("case", args=[row.case_id]),
+        )
