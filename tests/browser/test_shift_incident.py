@@ -23,7 +23,7 @@ def test_an_incident_crosses_a_shift_and_the_customer_message_stays_prohibited(n
 
     def verify(page, evidence):
         page.get_by_label("It happened").check()
-        page.get_by_label("Evidence").fill(evidence)
+        page.get_by_role("textbox", name="Evidence").fill(evidence)
         press(page, "Record what you found")
 
     day, night = new_page(), new_page(color_scheme="dark")
