@@ -26,10 +26,15 @@ _BEYOND_AUTHORITY = {Code.REFUSED, Code.ACTION_PROHIBITED, Code.OVER_LIMIT}
 
 
 @action
-def record_manual_effect(*, case_id: UUID, done: DoneByHand, by: Actor) -> Attempt:
-    """It takes no lease and passes no gate. From now on it holds its outcome and its slot, like any attempt."""
+def record_manual_effect(*, case_id: UUID, done: DoneByHand, by: Actor, recorded: int | None = None) -> Attempt:
+    """It takes no lease and passes no gate. From now on it holds its outcome and its slot, like any attempt.
+
+    `recorded` is how many the caller knows of for this outcome, so that a form sent twice is not taken for two effects.
+    """
     by.require(Role.REVIEWER)
     with turn_on(case_id, by) as turn:
+        if recorded not in (None, turn.case.attempts.filter(outcome__key=done.outcome, manual=True).count()):
+            raise Conflict("This was recorded after you opened the form. Send it again only if it was done twice.")
         effect = effect_asked(turn.case, done)
         lock_names(keys.pseudonyms(SLOT, *effect.slot))
         turn.read_clock()

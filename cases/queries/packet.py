@@ -93,6 +93,8 @@ def _sheet(case: Case, reader: Reader) -> Sheet:
             bans.append(Ban("Repeats another send", outcome.key, outcome.proposal, detail=elsewhere.message))
         elif outcome.proposal and outcome.proposal.refusals:
             bans.append(Ban("Refused", outcome.key, outcome.proposal, outcome.proposal.refusals[0].at))
+        elif any(each.code == Code.ACTION_PROHIBITED for each in outcome.blockers):
+            bans.append(Ban("Prohibited", outcome.key, outcome.proposal, detail=outcome.description))
         else:
             waiting.append(outcome)
     by_policy = [name for name, rule in case.workflow.policy.actions.items() if rule.prohibited]

@@ -15,7 +15,6 @@ from cases.queries.proposals import read_revisions, view_revision
 from cases.queries.shapes import OutcomeView, RevisionView
 from cases.views import steps
 from cases.views.sight import Sight
-from core.errors import Conflict
 from core.pages import PageRequest, page, posted, replace_value, submit
 from core.rules.roles import Role
 
@@ -37,17 +36,17 @@ def record(request: PageRequest, case_id: UUID, key: str) -> HttpResponse:
     recorded = sight.case.attempts.filter(outcome__key=key, manual=True).count()
     form = DoneByHandForm(posted(request), _shown_revision(sight, outcome), recorded=recorded)
 
-    def record_once() -> Attempt:
-        if (form.cleaned_data["recorded"] or 0) != recorded:
-            replace_value(form, "recorded", str(recorded))
-            raise Conflict("This was recorded after you opened the form. Send it again only if it was done twice.")
-        return fallback.record_manual_effect(case_id=case_id, done=form.done(key), by=request.user)
+    def record_it() -> Attempt:
+        known = form.cleaned_data["recorded"] or 0
+        return fallback.record_manual_effect(case_id=case_id, done=form.done(key), by=request.user, recorded=known)
 
-    if done := submit(form, record_once):
+    if done := submit(form, record_it):
         attempt = done.value
         flagged = attempt.unapproved or attempt.possible_duplicate
         messages.add_message(request, messages.WARNING if flagged else messages.SUCCESS, _receipt(key, attempt))
         return redirect("reconcile", attempt.pk)
+    if form.is_bound and form.non_field_errors():
+        replace_value(form, "recorded", str(recorded))
     effects = [
         f"It is recorded as an attempt at “{key}”, and no agent will do it again. Nothing is sent.",
         "Change whatever you did differently. If it lacked approval or repeated a send, it is flagged, not refused.",

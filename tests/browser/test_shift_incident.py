@@ -104,7 +104,7 @@ def test_an_incident_crosses_a_shift_and_the_customer_message_stays_prohibited(n
     download.value.save_as(tmp_path / "packet.html")
     paper = new_page(offline=True)
     paper.goto((tmp_path / "packet.html").as_uri())
-    for words in ("Already done: “trace”", "Prohibited: message_customers"):
+    for words in ("Already done: “trace”", "Prohibited: “notice”"):
         expect(paper.locator(".stop")).to_contain_text(words)
     expect(paper.locator("h3:text-is('Approved') + ul > li")).to_contain_text(["“probe”"])
     assert accessibility_faults(paper) == []

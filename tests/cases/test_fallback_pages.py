@@ -93,12 +93,14 @@ def test_the_form_left_alone_records_exactly_what_was_approved_and_only_once(wor
     proposal = case.approved(arguments=ARGUMENTS)
     shown = desk.client.get(f"/cases/{case.id}/done-by-hand/", follow=True)
     assert "it is not flagged" in desk.send(shown, **DONE).text
-    assert "only if it was done twice" in desk.send(shown, **DONE).text
+    again = desk.send(shown, **DONE)
+    assert "only if it was done twice" in again.text
     attempt = Attempt.objects.get()
     assert attempt.revision.number == 1
     assert case.dispatch(proposal, 409).blockers == {"effect_unverified"}
     for page in (desk.read("case", case.id), desk.read("reconcile", attempt.pk), desk.read("workbench")):
         assert "Done by hand" in page and "Without approval" not in page
+    assert "it may repeat another send" in desk.send(again).text
 
 
 def test_what_was_done_differently_is_recorded_as_done_and_flagged(world, desk):
