@@ -4,6 +4,7 @@ from django.urls import path, re_path
 from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
+from casekeep.metrics import api as metrics
 from cases.api import attempts, cases, handoffs, proposals, work, workflows
 from core.api import routes
 from reconciliation.api import callbacks, destinations, freezes, resolution
@@ -24,6 +25,7 @@ GROUPS = [
     reads.routes,
     copies.routes,
     requests.routes,
+    metrics.routes,
     workflows.routes,
     destinations.routes,
     freezes.routes,

@@ -31,6 +31,7 @@ class Item:
 # Keep the items of a section together. Icons are named as on heroicons.com.
 ITEMS = [
     Item("Work", "Inbox", "inbox", "inbox", sections.ROLES),
+    Item("Work", "Dashboard", "metrics", "chart-bar", (Role.MANAGER,)),
     Item("Work", "Cases", "cases", "folder-open", READERS),
     Item("Work", "Workbench", "workbench", "scale", CASE_READERS),
     Item("Work", "Handoffs", "handoffs", "arrows-right-left", CASE_READERS),

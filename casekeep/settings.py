@@ -43,6 +43,7 @@ USE_I18N = False
 INSTALLED_APPS = [
     "casekeep",
     "casekeep.admin_app.Admin",
+    "casekeep.metrics",
     "core",
     "retention",
     "cases",

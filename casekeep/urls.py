@@ -24,6 +24,7 @@ urlpatterns = [
     path("cases/", browse.case_list, name="cases"),
     path("conversations/", browse.conversation_list, name="conversations"),
     path("conversations/<uuid:case_id>/", browse.conversation, name="conversation"),
+    path("metrics/", include("casekeep.metrics.views")),
     path("status/", status.overview, name="status"),
     path("status/freeze/", status.freeze, name="freeze"),
     path("status/freezes/<uuid:freeze_id>/lift/", status.lift, name="lift-freeze"),

@@ -13,7 +13,7 @@ from core.errors import Conflict
 from core.models import Actor, Event
 from core.transactions import action, lock_names
 
-FOUNDED = timedelta(days=30)
+FOUNDED = timedelta(days=45)
 NOT_EMPTY = (
     "This installation already holds people, agents or cases, and the demo would add accounts with a published "
     "password. Nothing was changed. Give the demo a home of its own: set CASEKEEP_HOME to a new folder, "

@@ -1,4 +1,5 @@
 import pgtrigger
+from django.contrib.postgres.indexes import BrinIndex
 from django.db import models
 from django.db.models import Q
 
@@ -27,6 +28,7 @@ class Checkpoint(Row):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["case", "number"], name="one_checkpoint_per_number")]
+        indexes = [BrinIndex(fields=["at"], name="checkpoint_time", autosummarize=True)]
         triggers = [pgtrigger.Protect(name="immutable", operation=pgtrigger.Update)]
 
 

@@ -1,4 +1,5 @@
 import pgtrigger
+from django.contrib.postgres.indexes import BrinIndex
 from django.db import models
 
 from core.fields import NameField
@@ -31,5 +32,8 @@ class Event(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["stream", "number"], name="event_position")]
-        indexes = [models.Index(fields=["transaction", "id"], name="event_feed")]
+        indexes = [
+            models.Index(fields=["transaction", "id"], name="event_feed"),
+            BrinIndex(fields=["at"], name="event_time", autosummarize=True),
+        ]
         triggers = [pgtrigger.Protect(name="append_only", operation=pgtrigger.Update | pgtrigger.Delete)]

@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
-from django.contrib.postgres.indexes import GinIndex
+from django.contrib.postgres.indexes import BrinIndex, GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models import Q
@@ -82,6 +82,7 @@ class Record(models.Model):
             ),
             GinIndex(fields=["subjects"], condition=Q(destroyed_at=None), name="record_subjects"),
             GinIndex(fields=["search"], name="record_search"),
+            BrinIndex(fields=["created_at"], name="record_time", autosummarize=True),
         ]
 
     @cached_property

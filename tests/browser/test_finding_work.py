@@ -26,6 +26,7 @@ def test_a_search_leads_to_a_case_and_its_conversation(live_server, world, page)
     world.open(objective="Refund the lamp.", conversation="Chat 7").checkpoint(summary="The courier lost it.")
     world.open(objective="Send a new shade.", conversation="Chat 7")
     sign_in(page, live_server.url, "me")
+    page.get_by_role("link", name="Cases", exact=True).click()
 
     page.get_by_role("searchbox").fill("courier")
     page.keyboard.press("Enter")

@@ -29,7 +29,7 @@ def test_the_demo_tells_its_stories_once_and_lets_every_role_in(db, client):
         "approval_pending",
         "refused",
     }
-    assert Case.objects.filter(status="closed").count() == 7
+    assert Case.objects.filter(status="closed").count() == 7 + 19
     assert sorted(PrivacyRequest.objects.values_list("kind", "status")) == [
         ("access", "open"),
         ("erasure", "open"),

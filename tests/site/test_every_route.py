@@ -55,6 +55,7 @@ API = {
     """,
     "admin privacy": "PUT holders/ID",
     "source": "POST sources",
+    "manager": "GET metrics",
 }
 ALLOWED = {route.strip(): roles.split() for roles, routes in API.items() for route in routes.split(",")}
 

@@ -18,7 +18,7 @@ class Command(ActionCommand):
     def handle(self, *args: Any, **options: Any) -> None:
         added = seed()
         say = self.stdout.write
-        news = f"Made-up cases added: {added}." if added else "Its made-up cases are as you left them."
+        news = f"Made-up stories added: {added}." if added else "Its made-up cases are as you left them."
         say(f"\nThis is a demo. {news}")
         say(f"Sign in with any of these names, and the password {cast.PASSWORD}\n\n")
         for account in cast.PEOPLE:

@@ -1,0 +1,86 @@
+"""Each metric with its trend and the prior process's figure, for the dashboard and its download."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from casekeep.metrics.catalogue import Metric, Unit
+from casekeep.metrics.charts import Chart, draw
+from casekeep.metrics.figures import Figure
+from casekeep.metrics.forms import Filters, midnight
+from casekeep.metrics.models import PriorFigure
+from casekeep.metrics.periods import Step, steps
+from casekeep.metrics.queries import Survey, prior_figures
+from core.tables.writing import Value, write_csv
+
+HEADINGS = (
+    *("metric", "span", "from", "to", "workflow", "origin", "value", "unit", "currency", "count", "of", "open"),
+    *("median_seconds", "p90_seconds", "rate", "rate_unit", "prior_rate", "prior_currency", "prior_sample_size"),
+    *("denominator", "definition"),
+)
+
+
+@dataclass(frozen=True)
+class Panel:
+    metric: Metric
+    whole: Figure
+    steps: list[Step]
+    trend: list[Figure]
+    prior: PriorFigure | None
+
+    @cached_property
+    def chart(self) -> Chart:
+        # A total grows with the amount of work, so the prior process's rate has no place on its chart.
+        fits = self.metric.unit in (Unit.SHARE, Unit.SECONDS, Unit.PER_CASE)
+        prior = self.metric.value_at(self.prior.value) if self.prior and fits else None
+        return draw(self.whole, self.steps, self.trend, prior=prior)
+
+
+def panels(filters: Filters, survey: Survey, metrics: Iterable[Metric]) -> list[Panel]:
+    given, by = filters.cleaned_data, filters.by
+    cut = steps(given["from"], given["to"])
+    starts = [midnight(step.first) for step in cut]
+    workflow = given["workflow"] or (by.workflows[0] if len(by.workflows) == 1 else "")
+    priors = {prior.metric: prior for prior in prior_figures(by).filter(workflow=workflow)}
+    trends = {metric: survey.trend(metric, starts) for metric in metrics}
+    return [Panel(metric, whole, cut, trend, priors.get(metric.key)) for metric, (whole, trend) in trends.items()]
+
+
+def as_csv(shown: Iterable[Panel], survey: Survey, *, workflow: str, origin: str) -> bytes:
+    def rows(panel: Panel) -> Iterator[dict[str, Value]]:
+        metric, prior = panel.metric, panel.prior
+        period = Step(panel.steps[0].first, panel.steps[-1].last)
+        whole = _cells("period", period, panel.whole) | {"definition": metric.definition}
+        if prior:
+            whole |= {"prior_rate": prior.value, "prior_currency": prior.currency}
+            whole |= {"prior_sample_size": prior.sample_size}
+        yield whole
+        yield from (_cells("step", step, figure) for step, figure in zip(panel.steps, panel.trend, strict=True))
+        for currency, total in list(survey.usage.costs.items())[1:] if metric.unit == Unit.MONEY else ():
+            place = {name: whole[name] for name in ("metric", "span", "from", "to", "unit")}
+            yield place | {"value": total, "currency": currency}
+
+    asked: dict[str, Value] = {"workflow": workflow, "origin": origin}
+    table = (row | asked for panel in shown for row in rows(panel))
+    return write_csv(HEADINGS, ([row.get(heading) for heading in HEADINGS] for row in table))
+
+
+def _cells(span: str, step: Step, figure: Figure) -> dict[str, Value]:
+    metric = figure.metric
+    return {
+        "metric": metric.key,
+        "span": span,
+        "from": str(step.first),
+        "to": str(step.last),
+        "value": figure.value,
+        "unit": metric.unit.value,
+        "currency": figure.currency,
+        "count": figure.count,
+        "of": figure.of,
+        "open": figure.open,
+        "median_seconds": figure.median,
+        "p90_seconds": figure.p90,
+        "rate": None if figure.rate is None else round(figure.rate, 6),
+        "rate_unit": metric.rate_unit,
+        "denominator": metric.denominator,
+    }

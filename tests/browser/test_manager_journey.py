@@ -1,0 +1,40 @@
+from playwright.sync_api import expect
+
+from casekeep.demo import cast, seeding
+from casekeep.demo.stories import weeks_of_work
+from tests.support.pages import PHONE, accessibility_faults, console_errors, scrolls_sideways, sign_in
+
+
+def test_a_manager_reads_the_demos_trends_and_compares_them(live_server, page, monkeypatch):
+    monkeypatch.setattr(seeding, "STORIES", [weeks_of_work])
+    seeding.seed()
+    errors = console_errors(page)
+    sign_in(page, live_server.url, "manager", cast.PASSWORD)
+
+    expect(page.locator("svg.trend:has(polyline)")).to_have_count(11)
+    stale = page.get_by_role("region", name="Stale resumes")
+    stale.get_by_text("As a table").click()
+    expect(stale.get_by_role("row")).to_have_count(7)
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        # Or the colours would be checked while they fade.
+        page.reload()
+        assert accessibility_faults(page) == []
+    page.set_viewport_size(PHONE)
+    assert not scrolls_sideways(page)
+
+    page.get_by_role("link", name="behind abandoned cases").click()
+    expect(page.get_by_role("row").filter(has_text="100%")).to_have_count(1)
+    assert accessibility_faults(page) == []
+    assert not scrolls_sideways(page)
+
+    page.go_back()
+    page.get_by_role("link", name="Prior process").click()
+    page.get_by_label("Metric").select_option("correction_effort")
+    page.get_by_label("Value").fill("0.4")
+    page.get_by_label("Sample size").fill("90")
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_role("row").filter(has_text="Correction effort")).to_contain_text("0.4 per case")
+    assert accessibility_faults(page) == []
+    assert not scrolls_sideways(page)
+    assert errors == []
