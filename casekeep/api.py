@@ -4,6 +4,7 @@ from django.urls import path, re_path
 from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
+from casekeep.casefile import api as casefile
 from casekeep.metrics import api as metrics
 from cases.api import attempts, cases, handoffs, proposals, work, workflows
 from core.api import routes
@@ -12,6 +13,7 @@ from retention.api import classes, copies, holds, reads, records, requests, revi
 
 GROUPS = [
     cases.routes,
+    casefile.routes,
     work.routes,
     proposals.routes,
     attempts.routes,
@@ -39,6 +41,7 @@ reference = SpectacularSwaggerSplitView.as_view(
 urlpatterns = [
     path("docs", reference, name="api-docs"),
     path("schema", schema, name="api-schema"),
+    path("schema/case-file", casefile.schema, name="case-file-schema"),
     path("callbacks/<str:name>", callbacks.CallbackView.as_view(), name="callback"),
     *routes.urlpatterns(*GROUPS),
     re_path("", routes.no_such_route),

@@ -3,6 +3,7 @@ from django.urls import include, path
 
 from casekeep import health, navigation
 from casekeep.browse import views as browse
+from casekeep.casefile import views as casefile
 from casekeep.inbox import views as inbox
 from casekeep.status import views as status
 from casekeep.transcripts import views as transcripts
@@ -22,6 +23,8 @@ urlpatterns = [
     path("inbox/", inbox.inbox, name="inbox"),
     path("inbox/duplicates/<uuid:attempt_id>/", inbox.dismiss_duplicate, name="dismiss-duplicate"),
     path("cases/", browse.case_list, name="cases"),
+    path("cases/<uuid:case_id>/file/", casefile.readable, name="case-file"),
+    path("cases/<uuid:case_id>/file/download/", casefile.download, name="download-case-file"),
     path("conversations/", browse.conversation_list, name="conversations"),
     path("conversations/<uuid:case_id>/", browse.conversation, name="conversation"),
     path("metrics/", include("casekeep.metrics.views")),

@@ -30,9 +30,11 @@ def summarise(cases: Sequence[Case], reader: Reader) -> list[CaseSummary]:
     return [_summary(case, records) for case in cases]
 
 
-def recover(case: Case, by: Actor, now: datetime, *, ignore_lease: bool = False) -> tuple[RecoveryRecord, Ruling]:
+def recover(
+    case: Case, by: Actor, now: datetime, *, ignore_lease: bool = False, logged: bool = True
+) -> tuple[RecoveryRecord, Ruling]:
     """The record as `by` may see it, in a fixed number of queries. The caller has checked their access to the case."""
-    reader, standing = Reader(by, now), Standing(case, now)
+    reader, standing = Reader(by, now, logged), Standing(case, now)
     lines = list(standing.lines.values())
     checkpoint = case.checkpoints.select_related("by").filter(number=case.checkpoint_count).first()
     findings = context.findings_of(case)

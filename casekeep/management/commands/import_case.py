@@ -1,0 +1,27 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from casekeep.casefile import document
+from casekeep.casefile.importing import import_case
+from core.management.base import ActionCommand
+
+
+class Command(ActionCommand):
+    help = "Bring in a case from a case file. It keeps its UUIDs and its history, and gets a new number."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", metavar="FILE", type=Path)
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        try:
+            with options["file"].open("rb") as file:
+                data = file.read(document.MAX_BYTES + 1)
+        except OSError as error:
+            raise CommandError(f"{options['file']} cannot be read: {error.strerror}.") from None
+        imported = import_case(data)
+        self.stdout.write(
+            "\n".join([f"Imported as case {imported.case.number} ({imported.case.pk}).", *imported.notes])
+        )
