@@ -233,6 +233,7 @@ class FiledAttempt(Filed):
     manual: Flag
     recorded_at: Time | None
     unapproved: Flag
+    unapproved_checked_at: Time | None = None
     possible_duplicate: Flag
 
 
