@@ -8,6 +8,7 @@ import django_stubs_ext
 import environ
 from csp.constants import NONE, SELF
 
+from casekeep import identity_provider
 from casekeep.database_url import parse_database_url
 from casekeep.embedded import broker
 from casekeep.embedded.home import Home
@@ -48,6 +49,11 @@ INSTALLED_APPS = [
     "retention",
     "cases",
     "reconciliation",
+    "allauth",
+    "allauth.account",
+    "allauth.mfa",
+    "allauth.socialaccount",
+    "allauth.socialaccount.providers.openid_connect",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -73,6 +79,8 @@ MIDDLEWARE = [
     "django.middleware.csrf.CsrfViewMiddleware",
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+    "core.signin.middleware.require_second_factor",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
@@ -123,6 +131,48 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+PASSWORD_RESET_TIMEOUT = 3600
+REQUIRE_TOTP = env.bool("CASEKEEP_REQUIRE_TOTP", default=False)
+ALLAUTH_TRUSTED_PROXY_COUNT = env.int("CASEKEEP_TRUSTED_PROXIES", default=0)
+ACCOUNT_ADAPTER = "core.signin.adapters.Accounts"
+ACCOUNT_DEFAULT_HTTP_PROTOCOL = "https" if PUBLIC_URL.startswith("https:") else "http"
+ACCOUNT_EMAIL_SUBJECT_PREFIX = ""
+ACCOUNT_EMAIL_UNKNOWN_ACCOUNTS = False
+ACCOUNT_EMAIL_VERIFICATION = "none"
+ACCOUNT_FORMS = {
+    "login": "core.signin.forms.SignIn",
+    "reauthenticate": "core.signin.forms.ConfirmPassword",
+    "reset_password": "core.signin.forms.AskForReset",
+    "reset_password_from_key": "core.signin.forms.ChoosePassword",
+}
+ACCOUNT_PASSWORD_RESET_TOKEN_GENERATOR = "core.signin.adapters.ResetKeys"
+# An office shares one address, so the limits for an address are looser than allauth's.
+ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "30/m/ip,5/5m/key", "reset_password": "20/m/ip,3/5m/key"}
+ACCOUNT_REAUTHENTICATION_METHODS = ["password", "mfa"]
+ACCOUNT_SESSION_REMEMBER = True
+ACCOUNT_USER_MODEL_USERNAME_FIELD = "name"
+MFA_ADAPTER = "core.signin.adapters.SecondFactors"
+MFA_FORMS = {
+    "activate_totp": "core.signin.forms.FirstCode",
+    "authenticate": "core.signin.forms.EnterCode",
+    "reauthenticate": "core.signin.forms.ConfirmCode",
+}
+MFA_RECOVERY_CODES_SHOW_ONCE = True
+MFA_TOTP_ISSUER = "Casekeep"
+MFA_TOTP_TOLERANCE = 1
+SOCIALACCOUNT_ADAPTER = "core.signin.company.Company"
+# The security policy lets no form lead to another site, so a link starts it.
+SOCIALACCOUNT_LOGIN_ON_GET = True
+SOCIALACCOUNT_PROVIDERS = identity_provider.providers(os.environ)
+# Only sign-in's counts are cached. A full cache drops live entries, so it is far larger than they need.
+CACHES = {
+    "default": {
+        "BACKEND": "django.core.cache.backends.db.DatabaseCache",
+        "LOCATION": "core_cacheentry",
+        "KEY_FUNCTION": "core.keys.cache_key",
+        "OPTIONS": {"MAX_ENTRIES": 100_000},
+    }
+}
 
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {

@@ -18,7 +18,7 @@ urlpatterns = [
     path("", include("retention.views.holders")),
     path("", include("retention.schedule_urls")),
     path("privacy/", include("retention.desk_urls")),
-    path("accounts/", include("core.signin")),
+    path("accounts/", include("core.signin.urls")),
     path("admin/", admin.site.urls),
     path("inbox/", inbox.inbox, name="inbox"),
     path("inbox/duplicates/<uuid:attempt_id>/", inbox.dismiss_duplicate, name="dismiss-duplicate"),

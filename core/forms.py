@@ -11,6 +11,8 @@ from django.utils.html import format_html
 from core.display.values import label
 from core.rules.names import check_key, check_name
 
+PASSWORD_ADVICE = "At least 12 characters, and not a common password."
+
 
 class Renderer(TemplatesSetting):
     form_template_name = "core/forms/form.html"

@@ -42,3 +42,8 @@ def _hash(secret: str, purpose: str, parts: tuple[str, ...]) -> str:
     # Each part carries its length, so that ("ab", "c") and ("a", "bc") differ.
     message = "".join(f"{len(part)}:{part}" for part in parts).encode(errors="surrogatepass")
     return hmac.digest(derive(secret, purpose), message, "sha256").hex()[:PSEUDONYM_LENGTH]
+
+
+def cache_key(key: str, prefix: str, version: int) -> str:
+    """Sign-in's keys hold network addresses and used codes, which need not be readable in the database."""
+    return pseudonym("cache", prefix, str(version), key)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from cases.actions.sources import queue_read
 from cases.actions.turns import Turn, turn_on
@@ -123,7 +123,8 @@ def end_lease(turn: Turn) -> None:
 
 def lapsed(now: datetime) -> QuerySet[Case]:
     leased = Case.objects.filter(lease_holder__isnull=False)
-    return leased.filter(Q(lease_expires_at__lte=now) | Q(lease_holder__is_active=False))
+    deactivated = Q(lease_holder__is_active=False) | Q(lease_holder__deactivated_at__gte=F("worked_at"))
+    return leased.filter(Q(lease_expires_at__lte=now) | deactivated)
 
 
 def mark_lapsed() -> int:

@@ -86,7 +86,10 @@ class Case(Row):
 
     def leased_to(self, now: datetime) -> Actor | None:
         holder = self.lease_holder
-        return holder if holder and holder.is_active and self.lease_expires_at and self.lease_expires_at > now else None
+        if not (holder and holder.is_active and self.lease_expires_at and self.lease_expires_at > now):
+            return None
+        deactivated_since = holder.deactivated_at and self.worked_at and holder.deactivated_at >= self.worked_at
+        return None if deactivated_since else holder
 
 
 class Outcome(Row):

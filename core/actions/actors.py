@@ -58,17 +58,29 @@ def change_access(*, actor: Actor, access: Access, by: Actor | None) -> Actor:
 
 
 @action
+def follow_provider(*, person: Actor, roles: Sequence[str], email: str) -> None:
+    """Take the roles that the company's provider gives, even from the only administrator."""
+    _begin(None)
+    given = sorted(roles), email or person.email
+    if given != (person.roles, person.email):
+        person.roles, person.email = given
+        person.save(update_fields=["roles", "email"])
+        _note("actor.changed", person, None)
+
+
+@action
 def set_active(*, actor: Actor, active: bool, by: Actor | None) -> Actor:
-    """Deactivating also revokes every token, so that reactivating revives none."""
+    """Deactivating ends every session, token and lease, and reactivating revives none."""
     _begin(by)
     actor = Actor.objects.get(pk=actor.pk)
     if actor.is_active == active:
         return actor
     if not active:
         _require_another_administrator(actor, "is_active")
-        Token.objects.filter(actor=actor, revoked_at=None).update(revoked_at=clock.now())
+        actor.deactivated_at = clock.now()
+        Token.objects.filter(actor=actor, revoked_at=None).update(revoked_at=actor.deactivated_at)
     actor.is_active = active
-    actor.save(update_fields=["is_active"])
+    actor.save(update_fields=["is_active", "deactivated_at"])
     _note("actor.activated" if active else "actor.deactivated", actor, by)
     return actor
 

@@ -2,18 +2,18 @@
 
 from dataclasses import fields
 
+from allauth.mfa.utils import is_mfa_enabled
 from django import forms
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import NON_FIELD_ERRORS
 from django.http import HttpRequest
 
-from core.actions import actors
+from core.actions import actors, signin
 from core.admin.operations import Edit, Operation
-from core.forms import LinesField, explained
+from core.forms import PASSWORD_ADVICE, LinesField, explained
 from core.models import Actor
 from core.rules.roles import Role
-from core.signin import PASSWORD_ADVICE
 
 ROLES = {
     Role.REVIEWER: "Works cases: approves, refuses, reconciles and corrects.",
@@ -130,9 +130,23 @@ class SetPassword(PasswordForm):
             update_session_auth_hash(request, row)
 
 
+class ResetSecondFactor(Operation[Actor]):
+    slug, label, done = "second-factor", "Reset two-step sign-in", "It is reset, and they can set it up again."
+    effect = "Their authenticator app and recovery codes stop working. First make sure that it is they who ask."
+    destructive = True
+
+    @classmethod
+    def applies_to(cls, row: Actor) -> bool:
+        return bool(is_mfa_enabled(row))
+
+    def perform(self) -> Actor:
+        signin.reset_second_factor(person=self.row, by=self.by)
+        return self.row
+
+
 class Deactivate(Operation[Actor]):
     slug, label, done = "deactivate", "Deactivate", "Deactivated, and every token is revoked."
-    effect = "They are signed out at once, and all their tokens are revoked for good. The journal still names them."
+    effect = "Their sign-ins, tokens and leases end at once, and for good. The journal still names them."
     destructive = True
     rename = {"is_active": NON_FIELD_ERRORS}
 

@@ -33,6 +33,7 @@ class ActorAdmin(RoleAdmin[Actor]):
         actor_forms.ChangeAccess,
         IssueTokenTo,
         actor_forms.SetPassword,
+        actor_forms.ResetSecondFactor,
         actor_forms.Activate,
         actor_forms.Deactivate,
     ]

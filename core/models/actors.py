@@ -4,6 +4,7 @@ from uuid import UUID
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
 from django.db import models
 from django.db.models.functions import Lower, Now
+from django.utils.crypto import salted_hmac
 
 from core.errors import Forbidden
 from core.fields import NameField, names
@@ -31,6 +32,8 @@ class Actor(AbstractBaseUser):
     operator = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="agents")
     provider = NameField(blank=True, help_text="Whose model an agent runs on.")
     created_at = models.DateTimeField(db_default=Now())
+    # The last time, kept after reactivation: sessions and leases from before it stay ended.
+    deactivated_at = models.DateTimeField(null=True, blank=True)
 
     objects = ActorManager()
     USERNAME_FIELD = "name"
@@ -55,6 +58,11 @@ class Actor(AbstractBaseUser):
 
     def entitled_to(self, workflow: str) -> bool:
         return not self.workflows or workflow in self.workflows
+
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        """Django ends a session when this changes. Its own covers only the password."""
+        ended = self.deactivated_at.timestamp() if self.deactivated_at else ""
+        return salted_hmac("session", f"{self.password} {ended}", secret=secret, algorithm="sha256").hexdigest()
 
 
 class Token(models.Model):

@@ -18,6 +18,15 @@ CONTENT_FREE = {
     "django_content_type": {"app_label", "model"},
     "django_migrations": {"app", "name"},
     "django_session": {"session_key", "session_data"},
+    # Sign-in. A link to the provider is a hash with no claims, and a second factor is encrypted.
+    "core_cacheentry": {"cache_key", "value"},
+    "mfa_authenticator": {"type", "data"},
+    "socialaccount_socialaccount": {"provider", "uid", "extra_data"},
+    # Tables of django-allauth that are never written.
+    "account_emailaddress": {"email"},
+    "account_emailconfirmation": {"key"},
+    "socialaccount_socialapp": {"provider", "provider_id", "name", "client_id", "secret", "key", "settings"},
+    "socialaccount_socialtoken": {"token", "token_secret"},
     # Staff accounts and settings, which are about no case.
     "core_actor": {"name", "email", "password"},
     "cases_workflow": {"document"},

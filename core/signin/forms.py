@@ -1,0 +1,67 @@
+"""django-allauth's forms, in the product's words."""
+
+from typing import Any
+
+from allauth.account import forms as account
+from allauth.mfa.base import forms as second_step
+from allauth.mfa.totp import forms as totp
+from django import forms
+
+from core.forms import PASSWORD_ADVICE
+from core.models import Actor
+
+
+class Worded(forms.Form):
+    """Gives fields a label and help of our own, and no placeholder."""
+
+    words: dict[str, tuple[str, str]] = {}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        for name, (label, help_text) in self.words.items():
+            field = self.fields[name]
+            field.label, field.help_text = label, help_text
+            field.widget.attrs.pop("placeholder", None)
+
+
+class SignIn(Worded, account.LoginForm):
+    words = {"login": ("Name", ""), "password": ("Password", "")}
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.fields["login"].widget.attrs |= {"autofocus": True, "autocapitalize": "none"}
+
+    def add_prefix(self, field_name: str) -> str:
+        """The name that password managers look for."""
+        return "username" if field_name == "login" else field_name
+
+
+class ConfirmPassword(Worded, account.ReauthenticateForm):
+    words = {"password": ("Password", "")}
+
+
+class AskForReset(Worded, account.ResetPasswordForm):
+    words = {"email": ("Email", "The address on your Casekeep account.")}
+
+    def clean_email(self) -> str:
+        """Someone who signs in through the company has no password, and cannot get one this way."""
+        email: str = self.cleaned_data["email"]
+        people = Actor.objects.filter(email__iexact=email, is_active=True, is_agent=False)
+        self.users = [person for person in people if person.has_usable_password()]
+        return email
+
+
+class ChoosePassword(Worded, account.ResetPasswordKeyForm):
+    words = {"password1": ("New password", PASSWORD_ADVICE), "password2": ("New password again", "")}
+
+
+class EnterCode(Worded, second_step.AuthenticateForm):
+    words = {"code": ("Code", "From your authenticator app, or one of your recovery codes.")}
+
+
+class ConfirmCode(Worded, second_step.ReauthenticateForm):
+    words = EnterCode.words
+
+
+class FirstCode(Worded, totp.ActivateTOTPForm):
+    words = {"code": ("Code", "The six digits that the app now shows.")}
