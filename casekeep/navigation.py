@@ -37,6 +37,7 @@ ITEMS = [
     Item("Work", "Handoffs", "handoffs", "arrows-right-left", CASE_READERS),
     Item("Work", "Conversations", "conversations", "chat-bubble-left-right", READERS),
     Item("Work", "Import", "import-transcripts", "arrow-up-tray", (Role.REVIEWER, Role.MANAGER)),
+    Item("Work", "Audits", "audits", "clipboard-document-check", (Role.MANAGER,)),
     Item("Privacy", "Requests", "privacy-requests", "identification", (Role.PRIVACY,)),
     Item("Privacy", "Holds", "holds", "hand-raised", (Role.PRIVACY,)),
     Item("Privacy", "Inventory", "inventory", "archive-box", (Role.PRIVACY,)),
@@ -54,6 +55,7 @@ ITEMS = [
     Item("Administration", "Attempts", "admin:cases_attempt_changelist", "paper-airplane", (Role.ADMIN,)),
     Item("Administration", "Journal", "admin:core_event_changelist", "book-open", (Role.ADMIN,)),
     Item("Reference", "Outage packet", "outages", "lifebuoy", CASE_READERS),
+    Item("Reference", "Notices", "notices", "bell", (Role.REVIEWER, Role.PRIVACY)),
     Item("Reference", "Status", "status", "signal", STAFF),
     Item("Reference", "API", "api-docs", "code-bracket", STAFF),
 ]

@@ -54,6 +54,8 @@ INSTALLED_APPS = [
     "allauth.mfa",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
+    "casekeep.audits",
+    "casekeep.notices",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",

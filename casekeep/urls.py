@@ -28,6 +28,8 @@ urlpatterns = [
     path("conversations/", browse.conversation_list, name="conversations"),
     path("conversations/<uuid:case_id>/", browse.conversation, name="conversation"),
     path("metrics/", include("casekeep.metrics.views")),
+    path("audits/", include("casekeep.audits.views")),
+    path("notices/", include("casekeep.notices.views")),
     path("status/", status.overview, name="status"),
     path("status/freeze/", status.freeze, name="freeze"),
     path("status/freezes/<uuid:freeze_id>/lift/", status.lift, name="lift-freeze"),

@@ -9,6 +9,7 @@ from django.forms.renderers import TemplatesSetting
 from django.utils.html import format_html
 
 from core.display.values import label
+from core.rules.addresses import check_url
 from core.rules.names import check_key, check_name
 
 PASSWORD_ADVICE = "At least 12 characters, and not a common password."
@@ -42,6 +43,19 @@ class NameInput(forms.CharField):
                 self.check(value)
         except ValueError as error:
             raise forms.ValidationError(str(error), code="invalid") from None
+
+
+class UrlInput(forms.CharField):
+    """An address that Casekeep will call."""
+
+    def __init__(self, **kwargs: Any) -> None:
+        super().__init__(label="URL", max_length=2000, **kwargs)
+
+    def clean(self, value: Any) -> str:
+        try:
+            return check_url(super().clean(value))
+        except ValueError as error:
+            raise forms.ValidationError(str(error)) from None
 
 
 class LinesField(forms.CharField):

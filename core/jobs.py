@@ -86,10 +86,8 @@ class Job:
             unnoted.update(late_at=now, late_by=now - self.every - F("ran_at"), late_backlog=self.backlog())
 
 
-_jobs = {
-    name: Job(name, timedelta(seconds=seconds))
-    for name, seconds in {"reconciliation": 2, "expiry": 30, "propagation": 10, "escalation": 60}.items()
-}
+_SECONDS = {"reconciliation": 2, "expiry": 30, "propagation": 10, "escalation": 60, "notices": 30}
+_jobs = {name: Job(name, timedelta(seconds=seconds)) for name, seconds in _SECONDS.items()}
 
 
 def register(job: str, *, work: Callable[[], int], due: Callable[[datetime], int]) -> None:

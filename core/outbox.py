@@ -15,6 +15,7 @@ from core.transactions import action
 
 TIMEOUT = 10
 LONGEST_WAIT = timedelta(hours=1)
+KEPT_FOR = timedelta(days=30)
 
 
 def set_webhook(webhook: Webhook | None, *, url: str) -> tuple[Webhook, str]:
@@ -36,6 +37,16 @@ def due(now: datetime) -> QuerySet[Message]:
     """It includes those whose webhook is being posted to now, and leaves out those whose webhook is failing."""
     ready = Q(webhook__failures=0) | Q(webhook__busy_until__lte=now)
     return Message.objects.filter(ready, delivered_at=None, webhook__gone=False)
+
+
+def spent(now: datetime) -> QuerySet[Message]:
+    return Message.objects.filter(delivered_at__lte=now - KEPT_FOR)
+
+
+def purge_batch() -> int:
+    ids = list(spent(clock.now()).values_list("pk", flat=True)[:500])
+    Message.objects.filter(pk__in=ids).delete()
+    return len(ids)
 
 
 def post_one() -> int:

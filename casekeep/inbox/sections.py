@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import QuerySet
 
+from casekeep.audits.inbox import Audits
 from casekeep.inbox.approvals import Approvals
 from casekeep.inbox.conflicts import Conflicts
 from casekeep.inbox.effects import PossibleDuplicates, UnapprovedEffects, UnknownEffects, UnverifiedEffects
@@ -23,6 +24,7 @@ SECTIONS: list[AnySection] = [
     UnapprovedEffects(),
     UnverifiedEffects(),
     OverdueReviews(),
+    Audits(),
 ]
 ROLES = tuple(dict.fromkeys(role for section in SECTIONS for role in section.roles))
 

@@ -29,6 +29,8 @@ SENTENCES = {
     "handoff.withdrawn": "{who} ended the offer of the case.",
     "attempt.unapproved_checked": "{who} looked into “{outcome}”, which was done without approval.",
     "attempt.done_by_hand": "{who} recorded doing “{outcome}” by hand.{repeated}{unapproved}",
+    "audit.started": "{who} started an audit of the case.",
+    "audit.finished": "{who} finished an audit of the case.",
     "lease.lapsed": "The worker went quiet, and its lease ran out.",
     "token.issued": "{who} made a token for this case alone.",
     "checkpoint.written": "{who} wrote checkpoint {number}, in the state “{state}”.",

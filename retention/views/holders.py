@@ -8,9 +8,8 @@ from django.shortcuts import redirect, render
 from django.urls import path, reverse
 
 from core.errors import NotFound
-from core.forms import NameInput
+from core.forms import NameInput, UrlInput
 from core.pages import PageRequest, page, posted, submit
-from core.rules.addresses import check_url
 from core.rules.roles import Role
 from core.rules.types import checked_key
 from retention.actions import copies
@@ -23,13 +22,7 @@ SHOWN = 200
 
 class AddressForm(forms.Form):
     name = NameInput(in_urls=True, help_text="Workers give this name when they register a copy.")
-    url = forms.CharField(label="URL", max_length=2000, help_text="Saving makes a new secret, and retires the old one.")
-
-    def clean_url(self) -> str:
-        try:
-            return check_url(self.cleaned_data["url"])
-        except ValueError as error:
-            raise forms.ValidationError(str(error)) from None
+    url = UrlInput(help_text="Saving makes a new secret, and retires the old one.")
 
 
 class ConfirmationForm(forms.Form):

@@ -13,6 +13,7 @@ from django.urls import URLResolver, get_resolver
 from casekeep.api import GROUPS
 from core.models import Event
 from core.rules.roles import OF_PEOPLE
+from tests.support.auditing import draw
 
 SECRET = "canary7"
 ROLES = ["agent", "reviewer", "privacy", "manager", "admin", "source"]
@@ -79,6 +80,7 @@ FIELDS = {
     "content": 1,
 }
 CASE_PARAMETERS = {"case_id", "proposal_id", "attempt_id", "conflict_id", "refusal_id", "record_id", "handoff_id"}
+CASE_PARAMETERS |= {"audit_id"}
 PUBLIC_PAGES = ("healthz", "accounts/", "admin/login/", "admin/logout/", "api/v1/")
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 
@@ -92,8 +94,11 @@ def things(world):
     refusal = world.refuse(case.propose("refused", action="email", subject=SECRET), reason=SECRET)
     for text in ("one", "two"):
         case.checkpoint(summary=SECRET, findings=[{"key": SECRET, "text": f"{SECRET} {text}"}])
+    sample = draw(world)
     return {
         "case_id": case.id,
+        "sample_id": sample.pk,
+        "audit_id": sample.audits.get(case=case.id).pk,
         "proposal_id": case.propose(subject=f"{SECRET} too")["id"],
         "attempt_id": attempt["id"],
         "conflict_id": case.read()["conflicts"][0]["id"],

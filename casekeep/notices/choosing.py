@@ -1,0 +1,64 @@
+"""What a person does about their own notices."""
+
+from collections.abc import Collection
+from uuid import uuid4
+
+from django.urls import reverse
+
+from casekeep.notices import raising
+from casekeep.notices.kinds import Kind
+from casekeep.notices.models import Notice, Preference
+from casekeep.notices.topics import kinds_for
+from core import clock, jobs, journal, outbox
+from core.errors import Conflict
+from core.models import Actor
+from core.transactions import action, lock_names
+
+
+@action
+def choose(*, email: Collection[str], webhook: Collection[str], by: Actor) -> None:
+    preference = _locked(by)
+    preference.not_by_email = [kind for kind in kinds_for(by) if kind not in email]
+    preference.not_by_webhook = [kind for kind in kinds_for(by) if kind not in webhook]
+    preference.save()
+    Notice.objects.filter(person=by, kind__in=preference.not_by_email).exclude(mail_due_at=None).update(
+        mail_due_at=None, trouble=""
+    )
+
+
+@action
+def set_webhook(*, url: str, by: Actor) -> str:
+    """Its new secret."""
+    preference = _locked(by)
+    webhook, secret = outbox.set_webhook(preference.webhook, url=url)
+    preference.webhook = webhook
+    preference.save()
+    journal.append(journal.ADMINISTRATION, "webhook.set", by=by, at=clock.now(), about=by.pk, host=webhook.host)
+    return secret
+
+
+@action
+def remove_webhook(*, by: Actor) -> None:
+    if webhook := _locked(by).webhook:
+        webhook.delete()
+        journal.append(journal.ADMINISTRATION, "webhook.removed", by=by, at=clock.now(), about=by.pk)
+
+
+@action
+def send_test(*, by: Actor) -> None:
+    """It goes the way of every notice. Mail that is waiting after a failure is tried again with it."""
+    preference, now = _locked(by), clock.now()
+    if not (raising.by_email(preference, Kind.TEST) or raising.by_webhook(preference, Kind.TEST)):
+        raise Conflict("There is nowhere to send it. Set up a webhook, or ask an administrator about email.")
+    Notice.objects.filter(person=by, kind=Kind.TEST).delete()
+    Notice.objects.filter(person=by).exclude(trouble="").exclude(mail_due_at=None).update(mail_due_at=now)
+    test = Notice(
+        person=by, kind=Kind.TEST, occasion=str(uuid4()), title="Your notices", path=reverse("notices"), raised_at=now
+    )
+    raising.queue(preference, Kind.TEST, [test], now)
+    jobs.wake("notices")
+
+
+def _locked(person: Actor) -> Preference:
+    lock_names([f"notices:{person.pk}"])
+    return raising.preference_of(person)

@@ -1,0 +1,37 @@
+from django.db import models
+from django.db.models import Q
+
+from casekeep.notices.kinds import Kind
+from core.fields import NameField, choices, names
+from core.models import Actor, Webhook
+
+
+class Preference(models.Model):
+    """What one person has turned off. Someone with no row is told of everything, by email."""
+
+    person = models.OneToOneField(Actor, models.PROTECT, primary_key=True, related_name="+")
+    not_by_email = names()
+    not_by_webhook = names()
+    webhook = models.OneToOneField(Webhook, models.SET_NULL, null=True, related_name="+")
+
+
+class Notice(models.Model):
+    """That a person was told of something, which keeps them from being told again. It is also the queue of mail."""
+
+    person = models.ForeignKey(Actor, models.PROTECT, related_name="+", db_index=False)
+    kind = NameField(choices=choices(Kind))
+    # The identifier of what it is about, and which time this is.
+    occasion = NameField()
+    # Such as "Case 12".
+    title = NameField()
+    path = NameField()
+    raised_at = models.DateTimeField()
+    # When its mail is next tried. Null if none is owed.
+    mail_due_at = models.DateTimeField(null=True)
+    mailed_at = models.DateTimeField(null=True)
+    failures = models.PositiveIntegerField(default=0)
+    trouble = NameField(blank=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["person", "kind", "occasion"], name="told_once")]
+        indexes = [models.Index(fields=["mail_due_at"], condition=Q(mail_due_at__isnull=False), name="notice_to_mail")]

@@ -1,0 +1,5 @@
+from casekeep.notices import mailing, raising
+from core import jobs
+
+jobs.register("notices", work=raising.raise_batch, due=raising.backlog)
+jobs.register("notices", work=mailing.mail_batch, due=lambda now: mailing.due(now).count())
