@@ -11,6 +11,7 @@ from casekeep.audits import queries
 from casekeep.audits.models import Audit, Sample
 from casekeep.audits.questions import CONCERNS, ELEMENTS
 from cases.actions.turns import turn_on
+from cases.models import Workflow
 from cases.queries import cases
 from cases.rules.vocabulary import Origin
 from core import clock, journal
@@ -52,7 +53,7 @@ def draw_sample(*, workflow: str | None, first_day: date, last_day: date, size: 
     sample = Sample.objects.create(
         drawn_by=by,
         drawn_at=clock.now(),
-        workflow_id=workflow or None,
+        workflow=Workflow.objects.get(name=workflow) if workflow else None,
         first_day=first_day,
         last_day=last_day,
         population=population.count(),

@@ -94,7 +94,9 @@ def _parents(case: Case) -> dict[UUID, list[UUID]]:
 
 def _actors(file: format.CaseFile) -> list[format.FiledActor]:
     ids = {id for model, id in tables.references_in(file) if model is Actor}
-    named = Actor.objects.filter(pk__in={file.exported_by, *ids, *(event.actor for event in file.events)} - {None})
+    named = Actor.objects.filter(
+        pk__in=set(filter(None, [file.exported_by, *ids, *(event.actor for event in file.events)]))
+    )
     actors = named | Actor.objects.filter(pk__in=named.values("operator"))
     return [tables.entry_of(format.FiledActor, actor) for actor in actors.order_by("name")]
 
@@ -107,7 +109,7 @@ def _subject_names(readings: Readings) -> dict[int, str]:
     """A subject is kept only as a keyed hash, so it can be named only if the exported content spells it out."""
     rows = {subject for reading in readings.values() for subject in reading.record.subjects}
     unnamed = dict(Subject.objects.filter(pk__in=rows, erased_at=None).values_list("key", "pk"))
-    names = {}
+    names: dict[int, str] = {}
     for spelling in _spellings(readings):
         if not unnamed:
             break

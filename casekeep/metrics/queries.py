@@ -98,7 +98,7 @@ class Survey:
             WHERE at >= %(start)s AND at < %(end)s AND case_id IN ({cases % tuple(f"%({name})s" for name in access)})
             {rest}
         """
-        given = {
+        given: dict[str, Any] = {
             "start": self.start,
             "end": self.end,
             "now": self.now,

@@ -74,7 +74,9 @@ def record_manual_effect(*, case_id: UUID, done: DoneByHand, by: Actor, recorded
         pin(revision.record_id, holder=attempt.pk)
         settlement = Settlement(turn, attempt)
         flags = {"repeat": attempt.possible_duplicate or None, "unapproved": attempt.unapproved or None}
-        settlement.note("attempt.done_by_hand", destination=effect.destination, done_at=done_at.isoformat(), **flags)
+        settlement.note(
+            "attempt.done_by_hand", None, destination=effect.destination, done_at=done_at.isoformat(), **flags
+        )
         record_report(
             settlement, Result(done.result), {"receipt": done.evidence, "correlation_id": done.correlation_id}
         )
