@@ -5,6 +5,7 @@ pytest_plugins = [
     "tests.support.browser",
     "tests.support.pages",
     "tests.support.reviewing",
+    "tests.support.routes",
     "tests.support.stubs",
     "tests.support.world",
 ]

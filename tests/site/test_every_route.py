@@ -1,21 +1,17 @@
 """Every route, with every role, with no login, and with an actor who is not entitled to the case.
 
-A new route must be given its roles in `API`, and a new kind of parameter a value in `things`.
+A new route must be given its roles in `API`, and a new kind of parameter a value in tests/support/routes.py.
 """
-
-import re
 
 import pytest
 from django.db import transaction
 from django.test import Client
-from django.urls import URLResolver, get_resolver
 
 from casekeep.api import GROUPS
 from core.models import Event
 from core.rules.roles import OF_PEOPLE
-from tests.support.auditing import draw
+from tests.support.routes import PARAMETER, SECRET, fill, pages
 
-SECRET = "canary7"
 ROLES = ["agent", "reviewer", "privacy", "manager", "admin", "source"]
 WORKERS, READERS = "agent reviewer", "agent reviewer privacy manager"
 
@@ -81,40 +77,6 @@ FIELDS = {
 }
 CASE_PARAMETERS = {"case_id", "proposal_id", "attempt_id", "conflict_id", "refusal_id", "record_id", "handoff_id"}
 CASE_PARAMETERS |= {"audit_id"}
-PUBLIC_PAGES = ("healthz", "accounts/", "admin/login/", "admin/logout/", "api/v1/")
-PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
-
-
-@pytest.fixture
-def things(world):
-    """A value for each parameter, in a case whose every piece of content holds `SECRET`."""
-    outcomes = [{"key": key, "description": SECRET} for key in ("sent", "refund", "refused")]
-    case = world.open(objective=SECRET, outcomes=outcomes, conversation=SECRET)
-    attempt = case.sent("no_response", "sent", subject=SECRET)
-    refusal = world.refuse(case.propose("refused", action="email", subject=SECRET), reason=SECRET)
-    for text in ("one", "two"):
-        case.checkpoint(summary=SECRET, findings=[{"key": SECRET, "text": f"{SECRET} {text}"}])
-    sample = draw(world)
-    return {
-        "case_id": case.id,
-        "sample_id": sample.pk,
-        "audit_id": sample.audits.get(case=case.id).pk,
-        "proposal_id": case.propose(subject=f"{SECRET} too")["id"],
-        "attempt_id": attempt["id"],
-        "conflict_id": case.read()["conflicts"][0]["id"],
-        "refusal_id": refusal["id"],
-        "record_id": case.record(SECRET)["id"],
-        "freeze_id": world.admin.post("/freezes", reason="Maintenance.", destination="payments")["id"],
-        "hold_id": world.privacy.post("/holds", reason=SECRET, case=case.id)["id"],
-        "request_id": world.privacy.post("/privacy-requests", kind="access", subject=SECRET)["id"],
-        "class_id": world.privacy.get("/retention-classes")["results"][0]["id"],
-        "handoff_id": world.add_person().post("/handoffs", cases=[case.id], to="reviewer", note=SECRET)["handoffs"][0][
-            "id"
-        ],
-        "number": 1,
-        "key": "refund",
-        "name": "refunds",
-    }
 
 
 @pytest.fixture
@@ -132,22 +94,8 @@ def undone(request, *arguments, **options):
     return reply, wrote
 
 
-def fill(route, things):
-    return "/" + PARAMETER.sub(lambda parameter: str(things[parameter[1]]), route)
-
-
 def about_the_case(route):
     return not CASE_PARAMETERS.isdisjoint(PARAMETER.findall(route))
-
-
-def pages(patterns=None, prefix=""):
-    for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        route = prefix + str(pattern.pattern)
-        if isinstance(pattern, URLResolver):
-            yield from pages(pattern.url_patterns, route)
-        # The admin's routes for one row are tested with its rows.
-        elif not route.startswith(PUBLIC_PAGES) and not (route.startswith("admin/") and "<" in route):
-            yield route
 
 
 def test_every_api_route_admits_its_roles_and_no_others(world, things, stranger):
