@@ -1,5 +1,6 @@
 """Settings, all from the environment. docs/running.md lists the variables."""
 
+import gc
 import os
 from importlib.resources import files
 from pathlib import Path
@@ -16,6 +17,8 @@ from casekeep.embedded.postgres import Cluster
 from casekeep.embedded.processes import is_checkout
 
 django_stubs_ext.monkeypatch()
+# At the default of 700, starting up and building queries set off collections that find next to nothing.
+gc.set_threshold(20_000)
 env = environ.Env()
 _home = Home.from_environment()
 CASEKEEP_HOME = _home.path

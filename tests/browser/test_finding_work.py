@@ -50,7 +50,7 @@ def test_the_api_reference_makes_a_call_with_nothing_from_elsewhere(live_server,
     page.locator(".btn-done").click()
     page.locator('.opblock-get [data-path="/api/v1/cases"]').click()
     page.get_by_role("button", name="Try it out").click()
-    page.get_by_role("button", name="Execute").click()
+    page.get_by_role("button", name="Execute", exact=True).click()
 
     expect(page.locator(".live-responses-table")).to_contain_text("Refund a broken lamp.")
     assert [url for url in asked if not url.startswith((live_server.url, "data:"))] == []
