@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import axe_playwright_python
+import pytest
 from allauth.mfa.recovery_codes.internal.auth import RecoveryCodes
 from allauth.mfa.totp.internal.auth import TOTP, generate_totp_secret
 from django.contrib import admin
@@ -62,6 +63,7 @@ def opens(client, path):
     return is_page and b"<html" in reply.getvalue()[:200]
 
 
+@pytest.mark.long
 def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(live_server, world, things, client, page, settings):
     settings.EMAIL_HOST = "localhost"
     person = world.add_person("everyone", roles=OF_PEOPLE, password=PASSWORD).actor

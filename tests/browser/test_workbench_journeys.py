@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from playwright.sync_api import expect
 
 from casekeep.demo import cast
@@ -43,6 +44,7 @@ def test_an_attempts_page_follows_its_evidence_and_keeps_what_is_typed(page, liv
         assert errors == []
 
 
+@pytest.mark.long
 def test_a_newcomer_approves_a_refund_and_watches_it_settle(page, make_instance):
     instance = make_instance().start("--demo")
     instance.stop()

@@ -76,6 +76,7 @@ def test_made_up_writes_survive_a_kill_at_every_point(instance, ledger):
     replay_and_compare(instance, ledger, runs, kills)
 
 
+@pytest.mark.long
 def test_a_real_agents_airline_writes_survive_killed_workers(corpus, instance, ledger):
     transcripts = json.loads((corpus / "tau-bench-airline.json").read_bytes())
     runs = {f"run-{n}": writes_of(f"run-{n}", airline_writes(each["traj"])) for n, each in enumerate(transcripts)}

@@ -84,5 +84,6 @@ def test_an_ordinary_user_runs_the_wheel(install, wheel, folder, ordinary_user):
     check_installation(install("from wheel", wheel.as_uri()), folder / "my home", **ordinary_user)
 
 
+@pytest.mark.long
 def test_it_runs_when_installed_from_a_git_url(install, repository, folder):
     check_installation(install("from git", f"git+{repository.as_uri()}"), folder / "home")
