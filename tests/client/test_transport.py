@@ -14,7 +14,7 @@ def test_errors_are_typed_and_carry_their_remedies(casekeep, world):
     with pytest.raises(NotFound):
         casekeep.request("GET", f"/attempts/{work.id}")
     with pytest.raises(Blocked) as blocked:
-        casekeep.request("POST", f"{work.path}/heartbeat", {"lease": work.lease + 1})
+        casekeep.request("POST", f"{work.path}/heartbeat", {"lease": "an earlier one"})
     copy = pickle.loads(pickle.dumps(blocked.value))
     assert (copy.codes, copy.status) == ({"lease_lost"}, 409)
     assert copy.blockers[0].remedy in str(copy)
