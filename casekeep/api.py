@@ -5,6 +5,7 @@ from drf_spectacular.renderers import OpenApiJsonRenderer2
 from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitView
 
 from casekeep.casefile import api as casefile
+from casekeep.feed import api as feed
 from casekeep.metrics import api as metrics
 from cases.api import attempts, cases, handoffs, proposals, work, workflows
 from core.api import routes
@@ -14,6 +15,7 @@ from retention.api import classes, copies, holds, reads, records, requests, revi
 GROUPS = [
     cases.routes,
     casefile.routes,
+    feed.routes,
     work.routes,
     proposals.routes,
     attempts.routes,

@@ -8,11 +8,14 @@ from operator import attrgetter
 from typing import Protocol
 from uuid import UUID
 
+import pgtrigger
 from django.db import connection
 from django.db.models import Exists, OuterRef, Subquery
+from django.db.models.expressions import RawSQL
 
 from core.models import Actor, Event, Stream
 from core.rules import chain
+from core.transactions import action
 
 # Changes to actors, tokens, policy and destinations, which belong to no case.
 ADMINISTRATION = UUID(int=0)
@@ -64,6 +67,14 @@ def append(
     values = {name: getattr(entry, name) for name in entry.__dataclass_fields__}
     with connection.cursor() as cursor:
         cursor.execute(_APPEND, {**values, "data": json.dumps(entry.data), "digest": entry.digest()})
+
+
+@action
+def renumber_transactions() -> None:
+    """Another server's may be ahead of this one's, and whoever follows the journal would then skip new events."""
+    current = RawSQL("pg_current_xact_id()::text::bigint", [])
+    with pgtrigger.ignore("core.Event:append_only"):
+        Event.objects.filter(transaction__gt=current).update(transaction=current)
 
 
 def entry_of(event: Event) -> chain.Entry:

@@ -7,11 +7,9 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-import pgtrigger
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import transaction
-from django.db.models.expressions import RawSQL
 
 from casekeep import database
 from casekeep.backup import archive, tables
@@ -19,9 +17,8 @@ from casekeep.backup.archive import Archive
 from casekeep.embedded.errors import CannotRun
 from cases.actions import freezes, sweeping, voiding
 from cases.models import Freeze
-from core import keys
+from core import journal, keys
 from core.errors import Invalid
-from core.models import Event
 from core.rules import jsontext
 from retention import ledger
 from retention.actions import destroying, erasing, replaying
@@ -63,7 +60,7 @@ def _replace(backup: Archive, entries: list[dict[str, Any]]) -> Freeze:
     made_at, fence = backup.manifest.made_at, voiding.highest_fence()
     tables.replace_with(backup)
     tables.raise_sequence("retention_subject_id_seq", replaying.highest_subject(entries))
-    _renumber_transactions()
+    journal.renumber_transactions()
     Session.objects.all().delete()
     freeze = voiding.after_restore(backup_at=made_at, fence_reached=fence)
     replaying.replay(entries, backup_at=made_at)
@@ -100,10 +97,3 @@ def _keep(path: Path, secrets: Sequence[str]) -> None:
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with archive.replacing(path) as file:
         file.write(jsontext.dumps(list(secrets)).encode())
-
-
-def _renumber_transactions() -> None:
-    """Another server's may be ahead of this one's, and whoever follows the journal would then skip new events."""
-    current = RawSQL("pg_current_xact_id()::text::bigint", [])
-    with pgtrigger.ignore("core.Event:append_only"):
-        Event.objects.filter(transaction__gt=current).update(transaction=current)

@@ -13,12 +13,13 @@ from core.rules.types import Reply, Request
 
 Row = TypeVar("Row", bound=Model)
 Item = TypeVar("Item")
+Limit = Annotated[int, Field(ge=1, le=200)]
 
 
 class Paged(Request):
     cursor: str | None = None
     """From the `next` of the page before."""
-    limit: Annotated[int, Field(ge=1, le=200)] = 50
+    limit: Limit = 50
 
 
 class Page(Reply, Generic[Item]):

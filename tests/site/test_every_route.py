@@ -18,7 +18,7 @@ WORKERS, READERS = "agent reviewer", "agent reviewer privacy manager"
 API = {
     READERS: """
         GET cases, GET cases/ID, GET cases/ID/events, GET cases/ID/checkpoints, GET cases/ID/checkpoints/ID,
-        GET cases/ID/export,
+        GET cases/ID/export, GET events,
         GET proposals/ID, GET attempts/ID, GET records/ID, GET records/ID/impact, GET retention-classes,
         GET handoffs, GET handoffs/ID
     """,

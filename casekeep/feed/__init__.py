@@ -1,0 +1,1 @@
+"""Following the journals of many cases at once."""
