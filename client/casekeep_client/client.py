@@ -1,11 +1,16 @@
 """The two clients. They share their logic, and differ only in how they wait."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
+from casekeep_client import feed
+from casekeep_client.case import AsyncCase, Case
+from casekeep_client.shapes import EventPage
 from casekeep_client.steps import arun, run
 from casekeep_client.transport import Json, Transport
+from casekeep_client.work import Desk, Opening
 
 
 class _Configured:
@@ -17,6 +22,7 @@ class _Configured:
         `timeout` is the seconds to wait for one answer, and `retry_for` the seconds to keep repeating a request.
         """
         self.transport = Transport(url, token, timeout=timeout, retry_for=retry_for)
+        self.desk = Desk(self.transport)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.transport.url!r})"
@@ -24,6 +30,19 @@ class _Configured:
 
 class AsyncClient(_Configured):
     """Casekeep, for asyncio. One client serves any number of event loops."""
+
+    @asynccontextmanager
+    async def case(self, workflow: str | None = None, **opening: Unpack[Opening]) -> AsyncIterator[AsyncCase]:
+        """As `Client.case`."""
+        work, record = await arun(self.desk.enter(workflow, opening))
+        try:
+            yield AsyncCase(work, record)
+        finally:
+            await arun(self.desk.leave(work))
+
+    async def events(self, *, after: str | None = None, case: str | None = None, wait: float = 0) -> EventPage:
+        """As `Client.events`."""
+        return await arun(feed.read(self.transport, after=after, case=case, wait=wait))
 
     async def request(
         self, method: str, path: str, body: Mapping[str, Any] | None = None, *, params: Mapping[str, Any] | None = None
@@ -48,8 +67,21 @@ class Client(_Configured):
     def aio(self) -> AsyncClient:
         """The same client, for asyncio."""
         twin = AsyncClient.__new__(AsyncClient)
-        twin.transport = self.transport
+        twin.transport, twin.desk = self.transport, self.desk
         return twin
+
+    @contextmanager
+    def case(self, workflow: str | None = None, **opening: Unpack[Opening]) -> Iterator[Case]:
+        """Open or resume a case by its workflow and `reference`, or by its `id`, and hold its lease for the block."""
+        work, record = run(self.desk.enter(workflow, opening))
+        try:
+            yield Case(work, record)
+        finally:
+            run(self.desk.leave(work))
+
+    def events(self, *, after: str | None = None, case: str | None = None, wait: float = 0) -> EventPage:
+        """The next events after a cursor, or after "now". If there are none, wait up to `wait` seconds for one."""
+        return run(feed.read(self.transport, after=after, case=case, wait=wait))
 
     def request(
         self, method: str, path: str, body: Mapping[str, Any] | None = None, *, params: Mapping[str, Any] | None = None

@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
+
+if TYPE_CHECKING:
+    from casekeep_client.shapes import Effect, Proposal
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,6 +73,56 @@ class Blocked(Conflict):
     @property
     def codes(self) -> frozenset[str]:
         return frozenset(blocker.code for blocker in self.blockers)
+
+
+class _Reviewed(Blocked):
+    def __init__(self, blockers: Iterable[Blocker], proposal: "Proposal", reason: str | None = None) -> None:
+        super().__init__(blockers)
+        self.proposal, self.reason = proposal, reason
+        if reason:
+            self.args = (f"{self}\nThe reviewer wrote: {reason!r}",)
+
+
+class ApprovalPending(_Reviewed):
+    """`proposal` awaits a reviewer. Nothing was sent. Call again later, or pass `wait`."""
+
+
+class ChangesRequested(_Reviewed):
+    """A reviewer sent `proposal` back, with a `reason`. Nothing was sent. Call again with other arguments."""
+
+
+class Refused(_Reviewed):
+    """A reviewer refused `proposal`, with a `reason`. Nothing was sent."""
+
+
+class OutcomeUnknown(CasekeepError):
+    """The effect may have happened. It will not be sent again until someone has shown that it did not."""
+
+    code = "outcome_unknown"
+
+    def __init__(self, outcome: str, attempt_id: str, attempt_status: str, remedy: str | None = None) -> None:
+        self.outcome, self.attempt_id, self.attempt_status = outcome, attempt_id, attempt_status
+        remedy = remedy or "Do not send it again."
+        super().__init__(f"“{outcome}” may or may not have happened: its attempt is {attempt_status}. {remedy}")
+
+
+class Failed(CasekeepError):
+    """The effect did not happen. Calling again makes a new attempt."""
+
+    code = "failed"
+
+
+class DifferentEffect(CasekeepError):
+    """The outcome stands for `effect`, which is not what this call asked for. This call sent nothing."""
+
+    code = "different_effect"
+
+    def __init__(self, outcome: str, asked: "Effect", effect: "Effect", *, was: str) -> None:
+        self.outcome, self.asked, self.effect = outcome, asked, effect
+        super().__init__(
+            f"“{outcome}” was {was} with other fields ({', '.join(asked.differences(effect))}), so this call sent "
+            "nothing. If a second effect is meant, give it an `outcome` key of its own."
+        )
 
 
 class Erased(CasekeepError):

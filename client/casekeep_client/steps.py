@@ -9,11 +9,15 @@ result or its exception. An interrupt or a cancellation is handed back too, so `
 """
 
 import asyncio
+import inspect
+import threading
 import time
 from collections.abc import Awaitable, Callable, Generator
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T")
+
+CANNOT_AWAIT = "A blocking client cannot await an async function. Use `async with client.aio.case(...)`."
 
 
 class Step(NamedTuple):
@@ -28,6 +32,39 @@ Steps = Generator[Step, Any, T]
 
 def sleep(seconds: float) -> Steps[None]:
     yield Step(lambda: time.sleep(seconds), lambda: asyncio.sleep(seconds))
+
+
+def call(function: Callable[[], Any], *, first: Callable[[], None] = lambda: None) -> Steps[Any]:
+    """Call the user's code. Under asyncio, a function that is not async runs in a thread.
+
+    `first` runs straight before it, after any wait for a thread, and may raise to keep it from starting.
+    """
+
+    def begin() -> Any:
+        first()
+        return function()
+
+    def blocking() -> Any:
+        if inspect.iscoroutine(value := begin()):
+            value.close()
+            raise TypeError(CANNOT_AWAIT)
+        return value
+
+    async def awaiting() -> Any:
+        value = begin() if inspect.iscoroutinefunction(function) else await asyncio.to_thread(begin)
+        return await value if inspect.isawaitable(value) else value
+
+    return (yield Step(blocking, awaiting))
+
+
+def holding(lock: threading.Lock, steps: Steps[T]) -> Steps[T]:
+    """Threads and tasks of any loop may share the lock, so nobody blocks on it."""
+    while not lock.acquire(blocking=False):
+        yield from sleep(0.01)
+    try:
+        return (yield from steps)
+    finally:
+        lock.release()
 
 
 def run(steps: Steps[T]) -> T:

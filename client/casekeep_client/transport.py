@@ -40,16 +40,22 @@ class Transport:
         self._extensions = {"timeout": httpx.Timeout(timeout).as_dict()}
 
     def request(
-        self, method: str, path: str, body: Mapping[str, Any] | None = None, *, params: Mapping[str, Any] | None = None
+        self,
+        method: str,
+        path: str,
+        body: Mapping[str, Any] | None = None,
+        *,
+        params: Mapping[str, Any] | None = None,
+        key: str | None = None,
     ) -> Steps[Json]:
-        """`path` is relative to /api/v1. A parameter that is None is left out."""
+        """`path` is relative to /api/v1. A parameter that is None is left out. `key` repeats an earlier POST."""
         method = method.upper()
         request = httpx.Request(
             method,
             f"{self.url}/api/v1/{path.lstrip('/')}",
             params={name: value for name, value in (params or {}).items() if value is not None} or None,
             content=None if body is None else json.dumps(body, separators=(",", ":"), default=as_text),
-            headers={**self._headers, "Idempotency-Key": str(uuid4())} if method == "POST" else self._headers,
+            headers={**self._headers, "Idempotency-Key": key or str(uuid4())} if method == "POST" else self._headers,
             extensions=self._extensions,
         )
         give_up_at, pause = time.monotonic() + self.retry_for, 0.0

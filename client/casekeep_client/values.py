@@ -1,0 +1,94 @@
+"""Python values as JSON: faithfully for what a reviewer approves, and come what may for evidence."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Callable, Iterable, Mapping, Set
+from contextlib import suppress
+from decimal import Decimal, InvalidOperation
+from enum import Enum
+from typing import Any
+
+from casekeep_client.transport import as_text
+
+# Both are well inside the API's limits on a request.
+MAX_DEPTH, MAX_EVIDENCE = 32, 200_000
+
+
+def exact(amount: object) -> Decimal:
+    """A float counts as the decimal that it prints as."""
+    with suppress(InvalidOperation):
+        if isinstance(amount, Decimal | int | float | str) and (number := Decimal(str(amount))).is_finite():
+            return number
+    raise ValueError(f"The amount {amount!r} is not a number. Give a Decimal, an int, a float or decimal text.")
+
+
+def reviewable(value: object, name: str) -> Any:
+    def refuse(part: object) -> Any:
+        raise TypeError(
+            f"`{name}` holds a {type(part).__name__} that has no JSON form, so no reviewer could approve it. "
+            "Pass plain data, or list the parameter in `hidden`."
+        )
+
+    return _plain(value, refuse, MAX_DEPTH)
+
+
+def evidence(value: object, secrets: Iterable[str] = ()) -> Any:
+    """The effect has happened by now, so nothing about its receipt may keep it from being reported."""
+    try:
+        plain = _plain(_body(value), repr, MAX_DEPTH)
+    except Exception:
+        plain = f"A {type(value).__name__} that could not be written down."
+    plain = _masked(plain, [secret for secret in secrets if secret])
+    text = json.dumps(plain)
+    return plain if len(text) <= MAX_EVIDENCE else {"truncated": text[:MAX_EVIDENCE]}
+
+
+def _body(value: Any) -> Any:
+    """What an HTTP library's response, or an SDK's object, has to say."""
+    for method in ("to_dict", "json"):
+        if not hasattr(value, "model_dump") and callable(getattr(value, method, None)):
+            with suppress(Exception):
+                if isinstance(body := getattr(value, method)(), dict | list):
+                    return body
+    return value
+
+
+def _plain(value: Any, otherwise: Callable[[object], Any], depth: int) -> Any:
+    def inner(part: object) -> Any:
+        return _plain(part, otherwise, depth - 1)
+
+    if not depth:
+        raise ValueError(f"Nest lists and dicts no more than {MAX_DEPTH} deep, and put none inside itself.")
+    if isinstance(value, Enum):
+        return inner(value.value)
+    if value is None or isinstance(value, int | str) or (isinstance(value, float) and math.isfinite(value)):
+        return value
+    if isinstance(value, Mapping):
+        return {str(inner(key)): inner(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [inner(item) for item in value]
+    if isinstance(value, Set):
+        # A set's order changes from one process to the next, which would look like another effect.
+        return sorted(map(inner, value), key=json.dumps)
+    if dataclasses.is_dataclass(value):
+        return {each.name: inner(getattr(value, each.name)) for each in dataclasses.fields(value)}
+    if hasattr(value, "model_dump"):
+        return inner(value.model_dump(mode="json"))
+    try:
+        return as_text(value)
+    except TypeError:
+        return otherwise(value)
+
+
+def _masked(plain: Any, secrets: list[str]) -> Any:
+    if isinstance(plain, dict):
+        return {_masked(key, secrets): _masked(item, secrets) for key, item in plain.items()}
+    if isinstance(plain, list):
+        return [_masked(item, secrets) for item in plain]
+    if isinstance(plain, str):
+        for secret in secrets:
+            plain = plain.replace(secret, "[hidden]")
+        # Half of a surrogate pair would be refused.
+        return plain.encode(errors="replace").decode()
+    return plain
