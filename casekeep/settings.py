@@ -236,5 +236,7 @@ LOGGING = {
         # Below this they log URLs and headers, which hold content, and Celery's --loglevel lowers the root's level.
         "httpx": {"level": "WARNING"},
         "httpcore": {"level": "WARNING"},
+        # Below this it logs whole messages.
+        "mcp": {"level": "WARNING"},
     },
 }

@@ -5,6 +5,7 @@ from casekeep import health, navigation
 from casekeep.browse import views as browse
 from casekeep.casefile import views as casefile
 from casekeep.inbox import views as inbox
+from casekeep.mcp.views import McpView
 from casekeep.status import views as status
 from casekeep.transcripts import views as transcripts
 
@@ -35,5 +36,6 @@ urlpatterns = [
     path("status/freezes/<uuid:freeze_id>/lift/", status.lift, name="lift-freeze"),
     path("healthz", health.alive),
     path("import/", transcripts.upload, name="import-transcripts"),
+    path("mcp", McpView.as_view()),
     path("api/v1/", include("casekeep.api")),
 ]

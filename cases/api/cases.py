@@ -90,7 +90,7 @@ def find_cases(by: Actor, query: CaseFilter, request: HttpRequest) -> Page[CaseS
     """Find cases, newest first."""
     reader = Reader(by, clock.now())
     filters = query.model_dump(include={"reference", "conversation", "status", "workflow"})
-    found = cases.find(reader, text=query.q, **filters).select_related("owner")
+    found = cases.find(reader, text=query.q, **filters).select_related("owner", "opened_by")
     return page_of(found, order="-number", asked=query, request=request, show=lambda x: recovery.summarise(x, reader))
 
 

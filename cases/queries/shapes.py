@@ -40,6 +40,7 @@ class CaseSummary(Reply):
     reference: str | None
     conversation: str | None
     owner: str | None
+    opened_by: str | None
     opened_at: datetime
     active_at: datetime
     deadline: datetime | None
@@ -269,7 +270,6 @@ class RecoveryRecord(CaseSummary):
     target: str | None
     subjects: list[str]
     purposes: list[str]
-    opened_by: str | None
     policy_version: int
     checkpoint: CheckpointView | None
     outcomes: list[OutcomeView]

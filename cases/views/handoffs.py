@@ -60,7 +60,8 @@ def listing(request: PageRequest) -> HttpResponse:
 @page(Role.REVIEWER)
 def offer_shift(request: PageRequest) -> HttpResponse:
     by = request.user
-    owned = list(ownership.offerable_by(by).select_related("owner").order_by("number")[: LARGEST_SHIFT + 1])
+    offerable = ownership.offerable_by(by).select_related("owner", "opened_by")
+    owned = list(offerable.order_by("number")[: LARGEST_SHIFT + 1])
     summaries = summarise(owned[:LARGEST_SHIFT], Reader(by, clock.now()))
     form = ShiftForm(posted(request), ownership.colleagues_of(by), summaries)
     if request.GET.get("tick") == "all":
