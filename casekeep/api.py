@@ -6,6 +6,7 @@ from drf_spectacular.views import SpectacularAPIView, SpectacularSwaggerSplitVie
 
 from casekeep.casefile import api as casefile
 from casekeep.feed import api as feed
+from casekeep.graphs import api as graphs
 from casekeep.metrics import api as metrics
 from cases.api import attempts, cases, handoffs, proposals, work, workflows
 from core.api import routes
@@ -20,6 +21,7 @@ GROUPS = [
     proposals.routes,
     attempts.routes,
     handoffs.routes,
+    graphs.routes,
     resolution.routes,
     records.routes,
     versions.routes,

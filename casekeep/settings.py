@@ -58,6 +58,7 @@ INSTALLED_APPS = [
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
     "casekeep.audits",
+    "casekeep.graphs",
     "casekeep.notices",
     "django.contrib.auth",
     "django.contrib.contenttypes",

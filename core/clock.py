@@ -16,7 +16,11 @@ def now() -> datetime:
     with connection.cursor() as cursor:
         cursor.execute("SELECT clock_timestamp()")
         moment: datetime = cursor.fetchone()[0]
-    return moment.astimezone(UTC) + _shift
+    return told_by(moment)
+
+
+def told_by(reading: datetime) -> datetime:
+    return reading.astimezone(UTC) + _shift
 
 
 def in_query() -> Expression:

@@ -11,6 +11,7 @@ from django.db.models.expressions import RawSQL
 
 from casekeep.casefile import checks, content, document, tables
 from casekeep.casefile.format import CaseFile
+from casekeep.graphs.indexing import index_folder
 from cases.actions.settlement import Settlement, free_slot
 from cases.actions.sources import queue_read
 from cases.actions.turns import Turn, turn_on
@@ -57,6 +58,7 @@ def _import(file: CaseFile) -> Imported:
     Case.objects.create(folder=folder, **tables.values_of(file.case, Case, without=("number",)))
     _add_rows(file)
     _add_chain(file)
+    index_folder(folder)
     with turn_on(file.case.id, None) as turn:
         turn.note("case.imported", was=file.case.number, exported_at=file.exported_at.isoformat())
         notes = [*_hold_effects(turn), *_keep_refusals(turn), *_end_authority(turn), *content.notes_on(file)]

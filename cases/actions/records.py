@@ -15,7 +15,7 @@ from retention.actions.store import Lineage
 from retention.models import Record
 from retention.queries.access import Reader
 from retention.rules.inheritance import purposes_meet
-from retention.rules.vocabulary import DERIVED_KINDS, Lifetime, Status
+from retention.rules.vocabulary import DERIVED_KINDS, GRAPH_KINDS, Lifetime, Status
 
 
 @action
@@ -57,5 +57,5 @@ def _implied_parents(turn: Turn, asked: NewRecord, by: Actor) -> list[UUID]:
         return []
     folder = turn.case.folder
     records = Reader(by, turn.now).readable().filter(folder=folder, status=Status.CURRENT)
-    found = records.exclude(lifetime=Lifetime.WORKING).values_list("pk", "purposes")
+    found = records.exclude(lifetime=Lifetime.WORKING).exclude(kind__in=GRAPH_KINDS).values_list("pk", "purposes")
     return [id for id, purposes in found if purposes_meet(purposes, folder.purposes)]

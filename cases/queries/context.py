@@ -10,12 +10,12 @@ from cases.queries.sources import Citation
 from core.rules.periods import format_duration
 from retention.queries.access import Reader, Readings
 from retention.rules.inheritance import purposes_meet
-from retention.rules.vocabulary import Lifetime, Status, Withheld
+from retention.rules.vocabulary import GRAPH_KINDS, Lifetime, Status, Withheld
 
 # The kinds of record in which Casekeep keeps the content of its own rows.
 OWN_KINDS = frozenset(
     {"task", "outcome", "result", "checkpoint", "finding", "conflict", "proposal", "reason", "ending", "verification"}
-)
+).union(GRAPH_KINDS)
 CONTEXT_RECORDS = 50
 CONTEXT_RECORD_BYTES = 16 * 1024
 

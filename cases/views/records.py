@@ -15,6 +15,7 @@ from core.pages import PageRequest, page
 from retention.models import Folder, Record
 from retention.queries.access import barred_from
 from retention.record_pages import DASHBOARD, record_context
+from retention.rules.vocabulary import GRAPH_KINDS
 
 PER_PAGE = 50
 
@@ -22,7 +23,11 @@ PER_PAGE = 50
 @page(*CASE_READERS)
 def records(request: PageRequest, case_id: UUID) -> HttpResponse:
     sight = Sight.of(request, case_id)
-    ids = sight.case.folder.records.order_by("-created_at", "pk").values_list("pk", flat=True)
+    ids = (
+        sight.case.folder.records.exclude(kind__in=GRAPH_KINDS)
+        .order_by("-created_at", "pk")
+        .values_list("pk", flat=True)
+    )
     listed = Paginator(ids, PER_PAGE).get_page(request.GET.get("page"))
     found = sight.reader.read_all(Record.objects.filter(pk__in=list(listed)).select_related("author").defer("body"))
     return sight.render("cases/records.html", tab="records", page=listed, readings=[found[id] for id in listed])

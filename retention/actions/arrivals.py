@@ -16,6 +16,7 @@ from retention.models import Edge, Folder, Lookup, Record, RetentionClass, Subje
 from retention.queries import lineage
 from retention.queries.changes import seal_on
 from retention.rules import words
+from retention.rules.vocabulary import GRAPH_KINDS
 
 _REMEDY = "so nothing was imported. Erase it where the file came from, and export the case again."
 
@@ -57,7 +58,7 @@ def admit_folder(
             record.retention_class_id = record.lifetime
         if record.body is None:
             record.destroyed_at = now
-        elif record.kind != "embedding":
+        elif record.kind not in ("embedding", *GRAPH_KINDS):
             record.search = words.vector(record.content)
     Record.objects.bulk_create((arrival.record for arrival in arrivals), batch_size=200)
     Lookup.objects.bulk_create(
@@ -82,7 +83,8 @@ def _require_nothing_erased(
     path = Path(settings.ERASURE_LEDGER)
     entries = list(ledger.entries(path)) if path.exists() else []
     erasures = [entry for entry in entries if entry["type"] == "subject.erased"]
-    redactions = [entry for entry in entries if entry["type"] == "records.redacted"]
+    redactions = [entry for entry in entries if entry["type"] in ("records.redacted", "records.deleted")]
+    deletions = [entry for entry in entries if entry["type"] == "kinds.deleted" and entry["folder"] == str(folder.pk)]
     whole = [arrival for arrival in arrivals if arrival.record.body is not None]
     hashes = {key for name in names for key in subject_keys(name)}
     if (
@@ -93,6 +95,9 @@ def _require_nothing_erased(
         raise Erased(f"This case holds content about someone who was erased here, {_REMEDY}")
     gone = {id for entry in (*erasures, *redactions) for id in entry.get("records", ())}
     gone |= {str(id) for id, row in elsewhere.items() if row.restricted_at or seal_on(row.subjects, lock=True).erased}
+    for entry in deletions:
+        at, records = datetime.fromisoformat(entry["at"]), (arrival.record for arrival in whole)
+        gone |= {str(record.pk) for record in records if record.kind in entry["kinds"] and record.created_at <= at}
     for arrival in whole:
         if not gone.isdisjoint(map(str, (arrival.record.pk, arrival.record.series, *arrival.parents))):
             raise Erased(f"The record {arrival.record.pk} holds content that was redacted or erased here, {_REMEDY}")

@@ -26,7 +26,7 @@ INSERT INTO retention_sentence AS s (record_id, cause, request_id, by_id, obstac
 SELECT chosen.id, %s, %s::uuid, %s::uuid, '' FROM ({}) chosen(id)
 ON CONFLICT (record_id) DO UPDATE
 SET cause = excluded.cause, request_id = excluded.request_id, by_id = excluded.by_id, obstacle = ''
-WHERE s.cause IN ('expiry', 'review') AND excluded.cause NOT IN ('expiry', 'review')
+WHERE s.cause IN ('expiry', 'review', 'deletion') AND excluded.cause NOT IN ('expiry', 'review', 'deletion')
    OR s.request_id IS NULL AND excluded.request_id IS NOT NULL
 """
 _DESTROY = """

@@ -11,6 +11,7 @@ from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationErr
 from core import clock, journal
 from core.errors import Invalid
 from retention.actions import destroying
+from retention.actions.bulk import discard
 from retention.actions.holds import release_hold
 from retention.actions.notices import notify
 from retention.actions.requests import finish
@@ -22,7 +23,7 @@ from retention.queries import lineage
 from retention.queries.access import about_a_restricted_subject
 from retention.queries.requests import records_about
 from retention.rules import deadlines
-from retention.rules.vocabulary import Obstacle, Regime, RequestKind, RequestStatus
+from retention.rules.vocabulary import Cause, Obstacle, Regime, RequestKind, RequestStatus
 
 LOST = "Repeated from the erasure ledger after a restore. The ledger does not keep what was written here."
 
@@ -37,9 +38,16 @@ class _Request(BaseModel):
 
 
 class _Redaction(BaseModel):
-    type: Literal["records.redacted"]
+    type: Literal["records.redacted", "records.deleted"]
     at: AwareDatetime
     records: list[UUID]
+
+
+class _Deletion(BaseModel):
+    type: Literal["kinds.deleted"]
+    at: AwareDatetime
+    folder: UUID
+    kinds: list[str]
 
 
 class _Hold(BaseModel):
@@ -51,7 +59,8 @@ class _Hold(BaseModel):
     retention_class: str | None = None
 
 
-_ENTRY: TypeAdapter[_Request | _Redaction | _Hold] = TypeAdapter(_Request | _Redaction | _Hold)
+_Entry = _Request | _Redaction | _Deletion | _Hold
+_ENTRY: TypeAdapter[_Entry] = TypeAdapter(_Entry)
 
 
 def checked(entry: dict[str, Any]) -> dict[str, Any]:
@@ -71,7 +80,13 @@ def replay(entries: Sequence[dict[str, Any]], *, backup_at: datetime) -> None:
     """Nothing is destroyed here, so that every hold is in place first. The caller has the hold lock."""
     now = clock.now()
     for entry in sorted(map(_ENTRY.validate_python, entries), key=lambda entry: entry.at):
-        if isinstance(entry, _Redaction):
+        # A restore pauses routine destruction, and what was deleted must not wait for that to end.
+        if isinstance(entry, _Deletion):
+            deleted = Record.objects.filter(folder=entry.folder, kind__in=entry.kinds, created_at__lte=entry.at)
+            discard(deleted, by=None, now=now, cause=Cause.REDACTION)
+        elif entry.type == "records.deleted":
+            discard(Record.objects.filter(pk__in=entry.records), by=None, now=now, cause=Cause.REDACTION)
+        elif isinstance(entry, _Redaction):
             erase_records(entry.records, by=None, now=now)
         elif isinstance(entry, _Request):
             if entry.type == "subject.unrestricted":

@@ -20,7 +20,7 @@ from retention.models import Folder, Record, Ripple
 from retention.queries import lineage
 from retention.queries.access import Reader, barred_from, refusal
 from retention.queries.changes import seal_on
-from retention.rules.vocabulary import REASON, Cause, Lifetime, Sensitivity, Status, Withheld
+from retention.rules.vocabulary import GRAPH_KINDS, REASON, Cause, Lifetime, Sensitivity, Status, Withheld
 
 EDITORS = (Role.REVIEWER, Role.PRIVACY)
 
@@ -82,6 +82,8 @@ def erase_records(ids: Sequence[UUID], *, by: Actor | None, now: datetime) -> in
 
 def _lock(record_id: UUID, by: Actor) -> tuple[Writer, Record]:
     seen = Reader(by, clock.now(), logged=False).read(record_id)
+    if seen.kind in GRAPH_KINDS:
+        raise Conflict("This is part of a graph's state. Change that with the graph's `update_state`.")
     seal_on(seen.subjects, lock=True)
     # Its folder too, so that closing the case cannot miss the new version when it sets the dates.
     folder = Folder.objects.select_for_update(no_key=True).get(pk=seen.folder_id)

@@ -12,6 +12,7 @@ from retention.rules.vocabulary import ROUTINE, Cause, Disposal, Lifetime, Obsta
 _CAUSES: dict[str, str] = {
     Cause.EXPIRY: "it expired",
     Cause.REVIEW: "a reviewer decided so",
+    Cause.DELETION: "the thread that it was part of was deleted or pruned",
     Cause.REDACTION: "it, or a record that it came from, was redacted",
     Cause.ERASURE: "a person that it was about asked for erasure",
 }

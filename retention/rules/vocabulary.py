@@ -59,6 +59,11 @@ class Withheld(StrEnum):
 # Kinds that only restate their parents, and so cannot outlive them.
 DERIVED_KINDS = frozenset({"summary", "embedding", "cache"})
 
+# A LangGraph thread. These records mean something only together, so none is searched, edited or derived from alone.
+GRAPH_CHECKPOINT, GRAPH_WRITES = "graph_checkpoint", "graph_writes"
+GRAPH_VALUE, GRAPH_GROUP = "graph_value", "graph_group"
+GRAPH_KINDS = (GRAPH_CHECKPOINT, GRAPH_WRITES, GRAPH_VALUE, GRAPH_GROUP)
+
 
 class Cause(StrEnum):
     """Why a record is destroyed."""
@@ -67,10 +72,11 @@ class Cause(StrEnum):
     REVIEW = "review"
     REDACTION = "redaction"
     ERASURE = "erasure"
+    DELETION = "deletion"
 
 
-# The end of a period, as against content that must be made to vanish.
-ROUTINE = (Cause.EXPIRY, Cause.REVIEW)
+# The end of a period or of a use, as against content that must be made to vanish.
+ROUTINE = (Cause.EXPIRY, Cause.REVIEW, Cause.DELETION)
 
 
 class Obstacle(StrEnum):

@@ -27,7 +27,9 @@ API = {
         POST cases/ID/outcomes, POST cases/ID/outcomes/ID/complete, POST cases/ID/subjects, POST cases/ID/tokens,
         POST cases/ID/close, POST cases/ID/records, POST cases/ID/proposals, POST proposals/ID/dispatch,
         POST attempts/ID/report, POST attempts/ID/verify, POST attempts/ID/observe, POST attempts/ID/check,
-        POST records/ID/copies
+        POST records/ID/copies,
+        GET threads/checkpoints, POST threads/pieces, POST threads/save, POST threads/copy, POST threads/prune,
+        POST threads/delete, POST threads/delete-runs
     """,
     "reviewer": """
         POST cases/ID/amend, POST cases/ID/cancel, POST cases/ID/reopen, POST conflicts/ID/decide,
@@ -65,6 +67,8 @@ FIELDS = {
     **dict.fromkeys(["objective", "outcome", "action", "subject", "destination", "uri", "version", "evidence"], "x"),
     "retention_class": "company",
     "workflow": "refunds",
+    **dict.fromkeys(["thread", "target"], "x"),
+    "runs": ["x"],
     "revision": 1,
     "result": "accepted",
     "found": True,

@@ -1,0 +1,1 @@
+"""LangGraph threads: where `CasekeepSaver` keeps a graph's checkpoints. A thread is a case."""

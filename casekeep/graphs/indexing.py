@@ -1,0 +1,44 @@
+"""The rows and keyed hashes by which a thread's checkpoints and writes are found. All come from their records."""
+
+from collections.abc import Mapping
+from uuid import UUID
+
+from django.db import connection
+from pydantic import ValidationError
+
+from casekeep.graphs.shapes import PlacedCheckpoint, PlacedWrites
+from core import keys
+from retention.models import Folder, Lookup
+from retention.rules.vocabulary import GRAPH_CHECKPOINT, GRAPH_WRITES
+
+NAMESPACE, RUN = "graph namespace", "graph run"
+Placed = PlacedCheckpoint | PlacedWrites
+
+_INSERT = "INSERT INTO graphs_entry (record_id, case_id, checkpoint, parent, is_checkpoint, nested, pruned) VALUES "
+
+
+def index(case_id: UUID, entries: Mapping[UUID, Placed]) -> None:
+    rows, lookups = [], []
+    for id, entry in entries.items():
+        is_checkpoint = isinstance(entry, PlacedCheckpoint)
+        rows += [id, case_id, entry.checkpoint, entry.parent, is_checkpoint, bool(entry.namespace)]
+        if isinstance(entry, PlacedCheckpoint):
+            named = ((NAMESPACE, entry.namespace), (RUN, entry.run))
+            found_by = (keys.pseudonym(purpose, name) for purpose, name in named if name)
+            lookups += [Lookup(key=key, record_id=id, folder_id=case_id) for key in found_by]
+    if entries:
+        with connection.cursor() as cursor:
+            cursor.execute(_INSERT + ",".join(["(%s, %s, %s, %s, %s, %s, false)"] * len(entries)), rows)
+    Lookup.objects.bulk_create(lookups)
+
+
+def index_folder(folder: Folder) -> None:
+    """For a thread whose records came whole, from a case file or from another thread."""
+    records = folder.records.filter(kind__in=[GRAPH_CHECKPOINT, GRAPH_WRITES], destroyed_at=None, restricted_at=None)
+    for record in records.only("kind", "body", "folder").iterator(chunk_size=100):
+        shape = PlacedCheckpoint if record.kind == GRAPH_CHECKPOINT else PlacedWrites
+        try:
+            index(folder.pk, {record.pk: shape.model_validate(record.content)})
+        except ValidationError:
+            # Before these kinds were Casekeep's own, a worker could give them to any record.
+            continue

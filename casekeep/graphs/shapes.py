@@ -1,0 +1,101 @@
+"""What a thread is made of. Its records hold these as they were sent, and only the client gives values a meaning."""
+
+from typing import Annotated, Any
+from uuid import UUID
+
+from pydantic import Field
+
+from cases.rules.inputs import Lines
+from core.rules.types import Flag, Key, Line, Reply, Request
+
+Label = Annotated[str, Field(max_length=10_000)]
+Ids = Annotated[list[UUID], Field(max_length=20_000)]
+
+
+class ThreadPiece(Request):
+    """A value, or a part of one, that is stored once however many checkpoints hold it."""
+
+    value: Any
+    uses: Ids = []
+    """The pieces that its value refers to, by their positions in this list."""
+
+
+class ThreadCheckpoint(Request):
+    channels: dict[str, Any]
+    state: Any
+    metadata: Any
+    run: Label | None = None
+    rebuilds: list[Label] | None = None
+    """The channels that are rebuilt from its ancestors' writes. With null, they are its parent's."""
+    uses: Ids = []
+
+
+class ThreadWrites(Request):
+    task: Label
+    path: Label = ""
+    values: Any
+    interrupted: Flag = False
+    uses: Ids = []
+
+
+class ThreadPlace(Request):
+    checkpoint: UUID
+    parent: UUID | None = None
+    namespace: Label = ""
+
+
+class PlacedCheckpoint(ThreadCheckpoint, ThreadPlace):
+    pass
+
+
+class PlacedWrites(ThreadWrites, ThreadPlace):
+    pass
+
+
+class Thread(Request):
+    workflow: Key
+    thread: Line
+    """The reference of its case."""
+
+
+class ThreadSave(Thread):
+    """Sending it again changes nothing, since the sender names each record, with a random UUID."""
+
+    subjects: Lines = []
+    generation: Annotated[str, Field(max_length=100)] | None = None
+    """As it was when this run read the thread."""
+    place: ThreadPlace | None = None
+    within: Annotated[list[UUID], Field(max_length=100)] = []
+    """The checkpoints of the graphs that this one runs inside."""
+    starts: Flag = False
+    """This is, or is for, a checkpoint with no parent, of the outermost graph."""
+    pieces: Annotated[dict[UUID, ThreadPiece], Field(max_length=1000)] = {}
+    """Each comes after any that it uses."""
+    checkpoints: Annotated[dict[UUID, ThreadCheckpoint], Field(max_length=1)] = {}
+    writes: Annotated[dict[UUID, ThreadWrites], Field(max_length=100)] = {}
+
+
+class ThreadState(Reply):
+    case: UUID | None
+    generation: str
+    """It changes when the thread is deleted or erased."""
+
+
+class SavedCheckpoint(Reply):
+    checkpoint: PlacedCheckpoint
+    writes: list[PlacedWrites]
+    """Oldest first."""
+
+    @property
+    def uses(self) -> list[UUID]:
+        return [*self.checkpoint.uses, *(id for part in self.writes for id in part.uses)]
+
+
+class ThreadPieces(Reply):
+    pieces: dict[str, ThreadPiece]
+    """As many as fit in one reply. Ask again for the rest."""
+
+
+class ThreadCheckpoints(ThreadState, ThreadPieces):
+    results: list[SavedCheckpoint]
+    more: bool

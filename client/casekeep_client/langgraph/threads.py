@@ -1,0 +1,72 @@
+"""What this process remembers of each thread. It holds no state that was saved, and may be wrong or forgotten."""
+
+import asyncio
+import hashlib
+import threading
+from collections import OrderedDict
+from dataclasses import dataclass, field
+from typing import Any
+
+from casekeep_client.langgraph.pieces import Known
+from casekeep_client.transport import Json
+
+MOST_THREADS, MOST_PIECES = 2000, 200_000
+# Once escaped for a query, a longer name might not fit in a request line.
+LONGEST_REFERENCE = 500
+
+
+@dataclass
+class Thread:
+    workflow: str
+    reference: str
+    case: str | None = None
+    generation: str | None = None
+    subjects: set[str] = field(default_factory=set)
+    known: Known = field(default_factory=dict)
+    # Saves take turns, so that a message that is in a task's writes and in the next checkpoint is sent once.
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    _in_loop: tuple[asyncio.AbstractEventLoop, asyncio.Lock] | None = None
+
+    @property
+    def address(self) -> Json:
+        return {"workflow": self.workflow, "thread": self.reference}
+
+    @property
+    def async_lock(self) -> asyncio.Lock:
+        loop, held = asyncio.get_running_loop(), self._in_loop
+        if held is None or held[0] is not loop:
+            held = self._in_loop = loop, asyncio.Lock()
+        return held[1]
+
+    def learn(self, state: Json) -> None:
+        if self.case and state["generation"] != self.generation:
+            self.known, self.subjects = {}, set()
+        self.case, self.generation = state["case"], state["generation"]
+
+
+class Threads:
+    def __init__(self, workflow: str) -> None:
+        self.workflow = workflow
+        self._recent: OrderedDict[str, Thread] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def __getitem__(self, thread_id: Any) -> Thread:
+        reference = reference_of(thread_id)
+        with self._lock:
+            if reference not in self._recent:
+                self._make_room()
+                self._recent[reference] = Thread(self.workflow, reference)
+            self._recent.move_to_end(reference)
+            return self._recent[reference]
+
+    def _make_room(self) -> None:
+        pieces = sum(len(thread.known) for thread in self._recent.values())
+        while len(self._recent) >= MOST_THREADS or pieces > MOST_PIECES:
+            pieces -= len(self._recent.popitem(last=False)[1].known)
+
+
+def reference_of(thread_id: Any) -> str:
+    name = str(thread_id)
+    if name.strip() and name.isprintable() and len(name.encode()) <= LONGEST_REFERENCE:
+        return name
+    return f"thread:{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()}"
