@@ -64,6 +64,8 @@ class Binding:
                 f"`{self.amount}` needs a `currency`: a code such as 'USD', or the parameter that has one. "
                 "If it is not money, pass `amount=None`."
             )
+        if not isinstance(self.scale, int) or self.scale < 1:
+            raise ValueError("`scale` is a whole number above zero, such as 100 for cents.")
         if "currency" in mapped and not self.amount:
             raise TypeError("With a `currency`, name the parameter that has the amount: `amount='total'`.")
 
@@ -80,7 +82,7 @@ class Binding:
             if name in self.hidden or CREDENTIAL.fullmatch(name):
                 secrets += _texts(holder[name])
             elif name != KEY_PARAMETER or holder is not bound.arguments:
-                reviewable(holder[name], name)
+                _refuse_credentials(reviewable(holder[name], name), name)
                 # What is sent must be what was approved, whatever becomes of the caller's objects during a wait.
                 given[name] = holder[name] = copy.deepcopy(holder[name])
         subject = self.subject(*args, **kwargs) if callable(self.subject) else self._take(given, self.subject)
@@ -107,6 +109,9 @@ class Binding:
         for name, holder in self._places(bound):
             if name == self.amount and approved.amount is not None and approved.amount != asked.amount:
                 holder[name] = _like(holder[name], approved.amount * self.scale)
+            elif name in asked.arguments and approved.arguments[name] != asked.arguments[name]:
+                # An argument that repeats the amount is lowered with it.
+                holder[name] = _like(holder[name], exact(approved.arguments[name]))
         return self.function(*bound.args, **bound.kwargs)
 
     async def _awaiting(self, bound: inspect.BoundArguments, asked: Effect, approved: Effect) -> Any:
@@ -137,6 +142,14 @@ def _is_code(currency: str) -> bool:
     return bool(re.fullmatch("[A-Z]{3}", currency))
 
 
+def _refuse_credentials(plain: object, name: str) -> None:
+    inside = plain.items() if isinstance(plain, dict) else enumerate(plain) if isinstance(plain, list) else ()
+    for key, item in inside:
+        if CREDENTIAL.fullmatch(str(key).replace("-", "_")):
+            raise TypeError(f"`{name}` holds `{key}`, which looks like a credential. List `{name}` in `hidden`.")
+        _refuse_credentials(item, name)
+
+
 def _texts(secret: object) -> list[str]:
     if isinstance(secret, dict):
         secret = list(secret.values())
@@ -148,7 +161,7 @@ def _texts(secret: object) -> list[str]:
 def _like(asked: object, amount: Decimal) -> object:
     """`amount` in the type that the function was called with, as far as that can hold it."""
     if isinstance(asked, str):
-        return f"{amount:f}"
+        return f"{amount if '.' in asked else amount.normalize():f}"
     if isinstance(asked, int) and amount == int(amount):
         return int(amount)
     return amount if isinstance(asked, Decimal) else float(amount)

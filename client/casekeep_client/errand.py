@@ -29,7 +29,7 @@ RECHECK_SECONDS = 30.0
 class Options(TypedDict, total=False):
     wait: float
     """Seconds to wait for a reviewer, or for an earlier attempt that is being settled. By default, none."""
-    rejects: type[Exception] | tuple[type[Exception], ...]
+    rejects: type[Exception] | Sequence[type[Exception]]
     """Exceptions which mean that the destination answered, and that nothing happened."""
     readback: Callable[[Effect], Any] | None
     """Looks in the destination. It returns the fields that it finds there, or None."""
@@ -42,10 +42,9 @@ class Options(TypedDict, total=False):
 def check_options(options: Options) -> None:
     if unknown := options.keys() - Options.__optional_keys__:
         raise TypeError(f"There is no option `{min(unknown)}`. There are {', '.join(Options.__annotations__)}.")
-    rejects = options.get("rejects", ())
-    for kind in rejects if isinstance(rejects, tuple) else [rejects]:
+    for kind in _rejects(options):
         if not (isinstance(kind, type) and issubclass(kind, Exception)):
-            raise TypeError("`rejects` is an exception class, or a tuple of them.")
+            raise TypeError("`rejects` is an exception class, or a list of them.")
         if any(issubclass(doubt, kind) for doubt in (TimeoutError, ConnectionError)):
             raise ValueError(f"{kind.__name__} covers a lost response, which is no rejection. List a narrower class.")
     if isinstance(wait := options.get("wait", 0), bool) or not isinstance(wait, int | float):
@@ -63,7 +62,7 @@ def perform(
     """With nothing `asked`, it finishes what is already proposed."""
     check_options(options)
     sender = Sender(
-        work, outcome, send, options.get("rejects", ()), options.get("readback"), options.get("correlation"), secrets
+        work, outcome, send, _rejects(options), options.get("readback"), options.get("correlation"), secrets
     )
     return _Errand(sender, asked, options.get("description")).run(options.get("wait", 0))
 
@@ -189,6 +188,11 @@ class _Errand:
                 yield from sleep(min(pause, 1))
             if (pause := min(until - time.monotonic(), RECHECK_SECONDS)) <= 0:
                 return False
+
+
+def _rejects(options: Options) -> tuple[type[Exception], ...]:
+    listed = options.get("rejects", ())
+    return tuple(listed) if isinstance(listed, Sequence) else (listed,)
 
 
 def _under_review(outcome: Outcome) -> bool:

@@ -2,10 +2,14 @@
 
 import time
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
 from typing import Any
 from uuid import uuid4
+
+import httpx
 
 from casekeep_client.errors import Blocked, CasekeepError, OutcomeUnknown, Unavailable
 from casekeep_client.shapes import Attempt, Effect, Result
@@ -16,8 +20,6 @@ from casekeep_client.work import Work, logger
 
 ACCEPTED = ("acknowledged", "succeeded")
 UNSENT = {"result": "not_sent"}
-# Shorter text is too likely to occur in a receipt by chance.
-SHORTEST_SECRET = 6
 
 
 @dataclass(frozen=True)
@@ -43,16 +45,14 @@ class Sender:
     work: Work
     outcome: str
     send: Callable[[Effect], Any]
-    rejects: type[Exception] | tuple[type[Exception], ...]
+    rejects: tuple[type[Exception], ...]
     readback: Callable[[Effect], Any] | None
     correlation: str | None
     secrets: Sequence[str]
 
     def ask(self, proposal_id: str) -> Steps[Permission]:
-        body = {"lease": self.work.require_lease()}
-        dispatch = partial(
-            self.work.transport.request, "POST", f"/proposals/{proposal_id}/dispatch", body, key=str(uuid4())
-        )
+        lease, path = self.work.require_lease(), f"/proposals/{proposal_id}/dispatch"
+        dispatch = partial(self.work.under, lease, path, {}, key=str(uuid4()))
         asked_at = _clocks()
         try:
             reply = yield from dispatch()
@@ -85,7 +85,7 @@ class Sender:
         if (status := _http_status(value)) and status >= 400:
             answered = RuntimeError(f"The function returned a response with HTTP status {status}.")
             return (yield from self._after_error(permission, answered))
-        receipt = self._evidence(value)
+        receipt = evidence(value, self.secrets)
         named = receipt.get(self.correlation) if isinstance(receipt, dict) else None
         correlation_id = None if named is None else str(named).strip()[:2000] or None
         attempt = yield from self._report(permission, result="accepted", receipt=receipt, correlation_id=correlation_id)
@@ -105,7 +105,11 @@ class Sender:
             seen = yield from call(partial(self.readback, effect))
             if seen is not None and not isinstance(seen, Mapping):
                 raise TypeError("`readback` must return a dict of the fields that the destination holds, or None.")
-            said = {"found": True, "evidence": "The worker's readback found it.", "observed": self._evidence(seen)}
+            said = {
+                "found": True,
+                "evidence": "The worker's readback found it.",
+                "observed": evidence(seen, self.secrets),
+            }
             # Never `found: false`: under a reviewer's token that would count, and a send may still be on its way.
             nothing = {"found": None, "evidence": "The worker's readback found nothing."}
             return (yield from self._post(attempt.id, "verify", nothing if seen is None else said))
@@ -114,7 +118,7 @@ class Sender:
             return attempt
 
     def _after_error(self, permission: Permission, error: Exception) -> Steps[Result[Any]]:
-        rejected = isinstance(error, self.rejects)
+        rejected = _is_rejection(error, self.rejects)
         said = {"error": self._described(error), "http_status": _http_status(error)}
         attempt = yield from self._report(permission, result="rejected" if rejected else "no_response", **said)
         if attempt is None:
@@ -148,11 +152,8 @@ class Sender:
     def _post(self, attempt_id: str, route: str, body: Json) -> Steps[Attempt]:
         return Attempt.read((yield from self.work.transport.request("POST", f"/attempts/{attempt_id}/{route}", body)))
 
-    def _evidence(self, value: object) -> Any:
-        return evidence(value, [secret for secret in self.secrets if len(secret) >= SHORTEST_SECRET])
-
     def _described(self, error: Exception) -> Any:
-        return self._evidence(f"{type(error).__name__}: {error}")
+        return evidence(f"{type(error).__name__}: {error}", self.secrets)
 
 
 def result_of(attempt: Attempt, effect: Effect, *, cause: Exception | None = None) -> Result[Any]:
@@ -161,14 +162,22 @@ def result_of(attempt: Attempt, effect: Effect, *, cause: Exception | None = Non
     return Result(effect=effect, receipt=attempt.receipt, status=attempt.status, attempt_id=attempt.id)
 
 
+def _is_rejection(error: Exception, listed: tuple[type[Exception], ...]) -> bool:
+    """Listing a library's base class does not make its time-outs and broken connections into answers."""
+    names = " ".join(kind.__name__ for kind in type(error).__mro__)
+    unanswered = isinstance(error, httpx.RequestError) or "Timeout" in names or "Connection" in names
+    return type(error) in listed if unanswered else isinstance(error, listed)
+
+
 def _clocks() -> tuple[float, float]:
     return time.monotonic(), time.time()
 
 
 def _http_status(answer: object) -> int | None:
     """Where httpx, requests and the usual SDKs put it, on a response or on an exception."""
-    for holder in (answer, getattr(answer, "response", None)):
-        for name in ("status_code", "http_status"):
-            if isinstance(status := getattr(holder, name, None), int) and 100 <= status <= 599:
+    for place in ("status_code", "http_status", "response.status_code"):
+        # It is anybody's object, and nothing that it does may keep the report from being made.
+        with suppress(Exception):
+            if isinstance(status := attrgetter(place)(answer), int) and 100 <= status <= 599:
                 return status
     return None

@@ -34,7 +34,12 @@ class Effect:
 
     @classmethod
     def read(cls, said: Said) -> Self:
-        return cls(**_known(cls, said))
+        known = _known(cls, said)
+        arguments = known.pop("arguments")
+        effect = cls(**known)
+        # These are JSON already, and whatever another worker proposed must be readable.
+        object.__setattr__(effect, "arguments", {} if arguments is None else arguments)
+        return effect
 
     def differences(self, other: "Effect") -> list[str]:
         """The names of the fields that differ."""

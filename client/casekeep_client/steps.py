@@ -42,7 +42,11 @@ def call(function: Callable[[], Any], *, first: Callable[[], None] = lambda: Non
 
     def begin() -> Any:
         first()
-        return function()
+        try:
+            return function()
+        except StopIteration as error:
+            # A future cannot carry this one, and would never end.
+            raise RuntimeError("The function raised StopIteration.") from error
 
     def blocking() -> Any:
         if inspect.iscoroutine(value := begin()):

@@ -1,6 +1,7 @@
 """Python values as JSON: faithfully for what a reviewer approves, and come what may for evidence."""
 
 import dataclasses
+import inspect
 import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Set
@@ -13,6 +14,8 @@ from casekeep_client.transport import as_text
 
 # Both are well inside the API's limits on a request.
 MAX_DEPTH, MAX_EVIDENCE = 32, 200_000
+# Shorter text is too likely to occur in a receipt by chance.
+SHORTEST_SECRET = 6
 
 
 def exact(amount: object) -> Decimal:
@@ -36,20 +39,22 @@ def reviewable(value: object, name: str) -> Any:
 def evidence(value: object, secrets: Iterable[str] = ()) -> Any:
     """The effect has happened by now, so nothing about its receipt may keep it from being reported."""
     try:
-        plain = _plain(_body(value), repr, MAX_DEPTH)
+        plain = _masked(
+            _plain(_body(value), repr, MAX_DEPTH), [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
+        )
+        text = json.dumps(plain)
     except Exception:
-        plain = f"A {type(value).__name__} that could not be written down."
-    plain = _masked(plain, [secret for secret in secrets if secret])
-    text = json.dumps(plain)
+        return f"A {type(value).__name__} that could not be written down."
     return plain if len(text) <= MAX_EVIDENCE else {"truncated": text[:MAX_EVIDENCE]}
 
 
 def _body(value: Any) -> Any:
     """What an HTTP library's response, or an SDK's object, has to say."""
-    for method in ("to_dict", "json"):
-        if not hasattr(value, "model_dump") and callable(getattr(value, method, None)):
+    for name in ("to_dict", "json"):
+        method = getattr(value, name, None)
+        if callable(method) and not (hasattr(value, "model_dump") or inspect.iscoroutinefunction(method)):
             with suppress(Exception):
-                if isinstance(body := getattr(value, method)(), dict | list):
+                if isinstance(body := method(), dict | list):
                     return body
     return value
 

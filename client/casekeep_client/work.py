@@ -72,9 +72,16 @@ class Work:
         raise RuntimeError("This case's `with` block has ended. Open the case again, and use what that gives you.")
 
     def leased(self, route: str, /, **body: Any) -> Steps[Json]:
-        return (
-            yield from self.transport.request("POST", f"{self.path}/{route}", {**body, "lease": self.require_lease()})
-        )
+        return self.under(self.require_lease(), f"{self.path}/{route}", body)
+
+    def under(self, lease: str, path: str, body: Json, *, key: str | None = None) -> Steps[Json]:
+        try:
+            return (yield from self.transport.request("POST", path, {**body, "lease": lease}, key=key))
+        except Blocked as blocked:
+            # It is never taken back unasked: whoever has the case now may have changed it.
+            if "lease_lost" in blocked.codes and self.lease == lease:
+                self._release(tuple(blocker for blocker in blocked.blockers if blocker.outcome is None))
+            raise
 
     def complete(self, outcome: str, result: Any) -> Steps[None]:
         yield from self.leased("outcomes", key=outcome, description=outcome)
@@ -91,12 +98,9 @@ class Work:
             self.owed.pop(outcome, None)
 
     def enter(self, asker: Json) -> Steps[RecoveryRecord]:
-        record = yield from (self.read() if self.blocks and self.lease else self._resume(asker))
-        self.blocks += 1
-        return record
+        return (yield from self.read() if self.lease else self._resume(asker))
 
     def leave(self) -> Steps[None]:
-        self.blocks -= 1
         if self.blocks:
             return
         lease = self.lease
@@ -127,10 +131,9 @@ class Work:
     def _keep_alive(self, lease: str, released: threading.Event) -> None:
         while not released.wait(HEARTBEAT_SECONDS):
             try:
-                run(self.transport.request("POST", f"{self.path}/heartbeat", {"lease": lease}))
-            except Blocked as lost:
-                if not released.is_set():
-                    self._release(lost.blockers)
+                run(self.under(lease, f"{self.path}/heartbeat", {}))
+            except Blocked:
+                return
             except CasekeepError as error:
                 logger.warning("The lease on case %s was not renewed. %s", self.id, error)
 
@@ -160,9 +163,18 @@ class Desk:
         id = yield from self._find(workflow, task)
         with self._lock:
             work = self._held.setdefault(id, Work(self.transport, id))
-        return work, (yield from holding(work.door, work.enter(asker)))
+            work.blocks += 1
+        try:
+            return work, (yield from holding(work.door, work.enter(asker)))
+        except GeneratorExit:
+            raise
+        except BaseException:
+            yield from self.leave(work)
+            raise
 
     def leave(self, work: Work) -> Steps[None]:
+        with self._lock:
+            work.blocks -= 1
         try:
             yield from holding(work.door, work.leave())
         finally:

@@ -3,7 +3,8 @@ import pickle
 
 import pytest
 
-from casekeep_client import Blocked, Invalid, NotFound
+from casekeep_client import Blocked, CasekeepError, Client, Invalid, NotFound, Unavailable, transport
+from tests.client.conftest import lose_reply, raised
 
 
 def test_errors_are_typed_and_carry_their_remedies(casekeep, world):
@@ -20,8 +21,35 @@ def test_errors_are_typed_and_carry_their_remedies(casekeep, world):
     assert copy.blockers[0].remedy in str(copy)
 
 
-def test_one_async_client_serves_one_loop_after_another(casekeep, world):
-    work = world.open()
-    for _ in range(3):
-        found = asyncio.run(casekeep.aio.request("GET", "/cases", params={"status": None, "limit": 1}))
-        assert [case["id"] for case in found["results"]] == [work.id]
+def test_a_write_whose_reply_is_lost_is_made_once(network, world):
+    network.on("/cases", lose_reply)
+    network.client.request("POST", "/cases", {"workflow": "refunds", "objective": "Refund a lamp."})
+    # One async client serves one loop after another.
+    for _ in range(2):
+        found = asyncio.run(network.client.aio.request("GET", "/cases", params={"status": None}))
+        assert len(found["results"]) == 1
+
+
+def test_a_request_is_repeated_under_one_key_for_as_long_as_is_allowed(stub, monkeypatch):
+    busy = 409, {"code": "idempotency_in_progress", "detail": "Still running."}, {"Retry-After": 1}
+    answers = [None, (502, b"<html>"), (429, b"", {"Retry-After": 7}), busy, (504, b""), (200, {"id": 1})]
+    server, pauses = stub(lambda heard: answers.pop(0)), []
+    monkeypatch.setattr(transport, "sleep", lambda seconds: pauses.append(seconds) or ())
+    client = Client(server.url, "token", retry_for=600)
+    assert client.request("POST", "/cases", {}) == {"id": 1}
+    assert len({heard.headers["Idempotency-Key"] for heard in server.heard}) == 1
+    assert (pauses[0], pauses[2], pauses[3]) == (0, 7, 1)
+
+    answers += [(503, b"", {"Retry-After": 3600}), (200, b"<html>")]
+    raised(Unavailable, client.request, "GET", "/cases")
+    assert "Check the address" in str(raised(CasekeepError, client.request, "GET", "/cases"))
+
+
+def test_settings_come_from_the_environment(stub, monkeypatch):
+    server = stub((200, {}))
+    assert "CASEKEEP_URL" in str(raised(ValueError, Client))
+    monkeypatch.setenv("CASEKEEP_URL", f"{server.url}/api/v1/")
+    assert "CASEKEEP_TOKEN" in str(raised(ValueError, Client))
+    monkeypatch.setenv("CASEKEEP_TOKEN", "made-up\n")
+    Client().request("GET", "cases")
+    assert (server.heard[0].path, server.heard[0].headers["Authorization"]) == ("/api/v1/cases", "Bearer made-up")
