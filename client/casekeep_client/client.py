@@ -47,7 +47,7 @@ class AsyncClient(_Configured):
     async def request(
         self, method: str, path: str, body: Mapping[str, Any] | None = None, *, params: Mapping[str, Any] | None = None
     ) -> Json:
-        """Call any route. `path` is relative to /api/v1."""
+        """Call any route. `path` is relative to /api/v1, or is a list's `next`."""
         return await arun(self.transport.request(method, path, body, params=params))
 
     async def aclose(self) -> None:
@@ -86,7 +86,7 @@ class Client(_Configured):
     def request(
         self, method: str, path: str, body: Mapping[str, Any] | None = None, *, params: Mapping[str, Any] | None = None
     ) -> Json:
-        """Call any route. `path` is relative to /api/v1."""
+        """Call any route. `path` is relative to /api/v1, or is a list's `next`."""
         return run(self.transport.request(method, path, body, params=params))
 
     def close(self) -> None:

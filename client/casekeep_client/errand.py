@@ -19,7 +19,7 @@ from casekeep_client.errors import (
 from casekeep_client.sending import ACCEPTED, Permission, Sender, result_of
 from casekeep_client.shapes import Effect, Outcome, Proposal, Result
 from casekeep_client.steps import Steps, holding, sleep
-from casekeep_client.work import Work
+from casekeep_client.work import Work, logger
 
 DISPATCHES, FRESH_READS = 3, 5
 # A change of policy, or a lapse, may bring no event to the case.
@@ -116,6 +116,10 @@ class _Errand:
         if self.asked and not self.proposed:
             if outcome is None:
                 yield from self.work.leased("outcomes", key=self.key, description=self.description or self.asked.action)
+            elif outcome.proposal and outcome.proposal.effect.subject not in (None, self.asked.subject):
+                # The likely cause is one guard called in a loop.
+                advice = "If both are meant, give each its own `outcome`."
+                logger.warning("“%s” now replaces its proposal for another subject. %s", self.key, advice)
             fields = {name: value for name, value in asdict(self.asked).items() if name != "idempotency_key"}
             # Casekeep knows the same request when it sees it, and keeps a reviewer's lower amount.
             proposal = Proposal.read((yield from self.work.leased("proposals", outcome=self.key, **fields)))

@@ -52,8 +52,7 @@ class Transport:
         method = method.upper()
         request = httpx.Request(
             method,
-            f"{self.url}/api/v1/{path.lstrip('/')}",
-            params={name: value for name, value in (params or {}).items() if value is not None} or None,
+            self._address(path, params or {}),
             content=None if body is None else json.dumps(body, separators=(",", ":"), default=as_text),
             headers={**self._headers, "Idempotency-Key": key or str(uuid4())} if method == "POST" else self._headers,
             extensions=self._extensions,
@@ -72,6 +71,14 @@ class Transport:
                     raise
             yield from sleep(wait)
             pause = min(max(FIRST_PAUSE, pause * 2), LONGEST_PAUSE)
+
+    def _address(self, path: str, params: Mapping[str, Any]) -> httpx.URL:
+        if path.startswith(("http://", "https://")):
+            # Only the route is taken from a list's `next`, so the token goes to no other host.
+            path = path.partition("/api/v1/")[2]
+        address = httpx.URL(f"{self.url}/api/v1/{path.lstrip('/')}")
+        given = {name: value for name, value in params.items() if value is not None}
+        return address.copy_merge_params(given) if given else address
 
     def _exchange(self, request: httpx.Request) -> Steps[Json]:
         try:

@@ -19,9 +19,10 @@ SHORTEST_SECRET = 6
 
 
 def exact(amount: object) -> Decimal:
-    """A float counts as the decimal that it prints as."""
+    """A float counts to the 15 digits that it holds for sure, so 0.1 + 0.2 is 0.3."""
+    written = f"{amount:.15g}" if isinstance(amount, float) else str(amount)
     with suppress(InvalidOperation):
-        if isinstance(amount, Decimal | int | float | str) and (number := Decimal(str(amount))).is_finite():
+        if isinstance(amount, Decimal | int | float | str) and (number := Decimal(written)).is_finite():
             return number
     raise ValueError(f"The amount {amount!r} is not a number. Give a Decimal, an int, a float or decimal text.")
 

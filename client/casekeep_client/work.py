@@ -25,7 +25,7 @@ STOPPING = {"case_cancelled", "frozen", "deadline_passed", "lease_held"}
 
 class Opening(TypedDict, total=False):
     id: str | UUID
-    reference: str
+    reference: str | int | UUID
     # These describe a new case, and are ignored once it exists.
     objective: str
     subjects: Sequence[str]
@@ -191,6 +191,7 @@ class Desk:
                 "Give a workflow and your own `reference` for the task, by which a restarted worker finds the same "
                 "case. Or give a case's `id` alone."
             )
+        task["reference"] = str(task["reference"])
         if "objective" in task:
             return str((yield from self.transport.request("POST", "/cases", {"workflow": workflow, **task}))["id"])
         params = {"workflow": workflow, "reference": task["reference"]}

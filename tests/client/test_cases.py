@@ -13,12 +13,12 @@ def enter(block):
 
 
 def test_a_case_is_found_again_where_it_was_left(casekeep, world, live_server):
-    with opened(casekeep) as first:
+    with opened(casekeep, 1001) as first:
         assert first.checkpoint("assessed", summary="Cracked.", data={"photos": 2}) == 1
         first.complete("ask why?", "It fell.")
     assert "has ended" in str(raised(RuntimeError, first.checkpoint, "late"))
     assert first.read().raw["lease_holder"] is None
-    record = enter(casekeep.case("refunds", reference="ticket-1")).record
+    record = enter(casekeep.case("refunds", reference="1001")).record
     assert (record.checkpoint.data, record.outcomes["ask why?"].result) == ({"photos": 2}, "It fell.")
     assert "objective" in str(raised(NotFound, enter, casekeep.case("refunds", reference="ticket-2")))
 

@@ -50,7 +50,7 @@ def test_a_function_runs_once_and_as_approved(casekeep, world, shop):
     assert [(call["amount"], call["key"]) for call in shop.calls] == [(Decimal("25.50"), first.effect.idempotency_key)]
 
 
-def test_a_changed_amount_is_a_revision_and_a_reviewers_no_is_heard(casekeep, world, shop):
+def test_a_changed_amount_is_a_revision_and_a_reviewers_no_is_heard(casekeep, world, shop, caplog):
     with opened(casekeep) as case:
         refund = shop.guarded(case)
         world.approve(raised(ApprovalPending, refund, "order-1", 40).proposal.raw)
@@ -58,12 +58,13 @@ def test_a_changed_amount_is_a_revision_and_a_reviewers_no_is_heard(casekeep, wo
         assert (second.outcome, second.revision) == ("refund", 2)
         world.reviewer.post(f"/proposals/{second.id}/request-changes", revision=2, reason="Too much.")
         assert raised(ChangesRequested, refund, "order-1", 400).reason == "Too much."
-        third = raised(ApprovalPending, refund, "order-1", 39).proposal
+        third = raised(ApprovalPending, refund, "order-2", 39).proposal
+        assert "give each its own `outcome`" in caplog.text
         world.approve(third.raw, expires_at=world.later(minutes=1))
         world.wait(minutes=2)
-        assert raised(ApprovalPending, refund, "order-1", 39).codes == {"approval_expired"}
+        assert raised(ApprovalPending, refund, "order-2", 39).codes == {"approval_expired"}
         world.refuse(third.raw)
-        assert "Not owed." in str(raised(Refused, shop.guarded(case, wait=600), "order-1", 39))
+        assert "Not owed." in str(raised(Refused, shop.guarded(case, wait=600), "order-2", 39))
     assert shop.calls == []
 
 

@@ -45,6 +45,12 @@ def test_a_request_is_repeated_under_one_key_for_as_long_as_is_allowed(stub, mon
     assert "Check the address" in str(raised(CasekeepError, client.request, "GET", "/cases"))
 
 
+def test_a_lists_next_is_followed_at_the_clients_own_address(stub):
+    server, other = stub((200, {})), stub()
+    Client(server.url, "token").request("GET", f"{other.url}/api/v1/cases?cursor=2%3Aa", params={"limit": 1})
+    assert (server.heard[0].query, other.heard) == ({"cursor": "2:a", "limit": "1"}, [])
+
+
 def test_settings_come_from_the_environment(stub, monkeypatch):
     server = stub((200, {}))
     assert "CASEKEEP_URL" in str(raised(ValueError, Client))
