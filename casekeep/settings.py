@@ -38,6 +38,7 @@ ALLOWED_HOSTS = env.list("CASEKEEP_ALLOWED_HOSTS", default=["localhost", "127.0.
 EMBEDDED_DATABASE = not os.environ.get("DATABASE_URL")
 _database = Cluster(_home).django_settings() if EMBEDDED_DATABASE else parse_database_url(os.environ["DATABASE_URL"])
 DATABASES = {"default": {"CONN_MAX_AGE": 600, "CONN_HEALTH_CHECKS": True} | _database}
+PREPARE_STATEMENTS = env.bool("CASEKEEP_PREPARE_STATEMENTS", default=True)
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 AUTH_USER_MODEL = "core.Actor"
 USE_TZ = True

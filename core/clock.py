@@ -4,19 +4,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
 
-from django.db import connection
-from django.db.models import DateTimeField, Expression, ExpressionWrapper
+from django.db.models import DateTimeField, Expression, ExpressionWrapper, Func
 from django.db.models.functions import Now
+
+from core import prepared
 
 _shift = timedelta()
 
 
 def now() -> datetime:
     """The time at this instant, not at the start of the transaction. Read it after taking a lock."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT clock_timestamp()")
-        moment: datetime = cursor.fetchone()[0]
-    return told_by(moment)
+    return told_by(prepared.rows("SELECT clock_timestamp()")[0][0])
+
+
+def reading() -> Func:
+    """`now` as a column, to save asking for it apart. Pass the value through `told_by`."""
+    return Func(function="clock_timestamp", output_field=DateTimeField())
 
 
 def told_by(reading: datetime) -> datetime:

@@ -13,6 +13,7 @@ from django.db import connection
 from django.db.models import Exists, OuterRef, Subquery
 from django.db.models.expressions import RawSQL
 
+from core import prepared
 from core.models import Actor, Event, Stream
 from core.rules import chain
 from core.transactions import action
@@ -65,8 +66,7 @@ def append(
         commitment=record.commitment() if record else None,
     )
     values = {name: getattr(entry, name) for name in entry.__dataclass_fields__}
-    with connection.cursor() as cursor:
-        cursor.execute(_APPEND, {**values, "data": json.dumps(entry.data), "digest": entry.digest()})
+    prepared.run(_APPEND, {**values, "data": json.dumps(entry.data), "digest": entry.digest()})
 
 
 @action

@@ -10,6 +10,8 @@ from typing import ParamSpec, TypeVar
 from django.db import OperationalError, connection, transaction
 from psycopg.errors import DeadlockDetected
 
+from core import prepared
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -39,15 +41,12 @@ def action(verb: Callable[P, R]) -> Callable[P, R]:
 def lock_names(names: Iterable[str], *, shared: bool = False) -> None:
     """Lock things that have no row of their own, until the transaction ends."""
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-    with connection.cursor() as cursor:
-        for number in sorted(map(_lock_number, names)):
-            cursor.execute(f"SELECT {function}(%s)", [number])
+    for number in sorted(map(_lock_number, names)):
+        prepared.run(f"SELECT {function}(%s::bigint)", [number])
 
 
 def try_lock_name(name: str) -> bool:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_try_advisory_xact_lock(%s)", [_lock_number(name)])
-        return bool(cursor.fetchone()[0])
+    return bool(prepared.rows("SELECT pg_try_advisory_xact_lock(%s::bigint)", [_lock_number(name)])[0][0])
 
 
 def _lock_number(name: str) -> int:

@@ -17,7 +17,7 @@ from cases.actions.sources import queue_read
 from cases.actions.turns import Turn, turn_on
 from cases.actions.workflows import workflow_named
 from cases.models import Approval, Attempt, Case, Destination
-from cases.queries.standing import IDENTITY, REFUSAL, SLOT, effect_of
+from cases.queries.lines import IDENTITY, REFUSAL, SLOT, effect_of
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, CaseStatus, HandoffStatus, Kind, OutcomeStatus
 from core import clock, jobs, keys
 from core.errors import Conflict
@@ -121,7 +121,7 @@ def _hold_effects(turn: Turn) -> Iterator[str]:
     turn.read_clock()
     free_slot(every_slot, now=turn.now)
     for attempt in attempts:
-        key, clash = attempt.outcome.key, None
+        key, clash, settlement = attempt.outcome.key, None, Settlement(turn, attempt)
         if effect := effects.get(attempt.pk):
             attempt.slot, attempt.identity = slots[attempt.pk][0], keys.pseudonym(IDENTITY, *effect.identity)
         if attempt.status not in UNSETTLED:
@@ -130,7 +130,7 @@ def _hold_effects(turn: Turn) -> Iterator[str]:
         if effect:
             rivals = Attempt.objects.filter(slot__in=slots[attempt.pk], status__in=UNSETTLED).exclude(case=case)
             clash = rivals.values_list("case__number", flat=True).first()
-        _carry_over(Settlement(turn, attempt), clash=clash is not None)
+        _carry_over(settlement, clash=clash is not None)
         if clash is not None:
             yield f"“{key}” is disputed: case {clash} has an unsettled write for the same action and subject."
         elif attempt.kind == Kind.WRITE:

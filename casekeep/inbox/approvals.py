@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from casekeep.inbox.section import SOONEST_DEADLINE, Item, Section
 from cases.models import Approval, Attempt, Proposal, Refusal, Revision
-from cases.queries.standing import REFUSAL
+from cases.queries.lines import REFUSAL
 from cases.rules.vocabulary import AttemptStatus, CaseStatus, Kind, OutcomeStatus
 from core import keys
 from core.display.values import label

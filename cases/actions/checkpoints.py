@@ -10,6 +10,7 @@ from cases.models import Checkpoint
 from cases.queries.sources import uri_keys
 from cases.rules.blockers import Code
 from cases.rules.inputs import NewCheckpoint, Usage
+from core import prepared
 from core.errors import Blocked, Invalid
 from core.models import Actor
 from core.transactions import action
@@ -34,7 +35,7 @@ def write_checkpoint(*, case_id: UUID, lease: str, stated: NewCheckpoint, by: Ac
             "checkpoint", stated.as_sent(), lifetime=Lifetime.WORKFLOW, lineage=lineage, lookups=cited
         )
         usage = stated.usage or Usage()
-        checkpoint = Checkpoint.objects.create(
+        checkpoint = Checkpoint(
             case=case,
             number=case.checkpoint_count + 1,
             state=stated.state,
@@ -46,6 +47,7 @@ def write_checkpoint(*, case_id: UUID, lease: str, stated: NewCheckpoint, by: Ac
             cost=usage.cost,
             cost_currency="" if usage.cost is None else usage.currency,
         )
+        prepared.insert(checkpoint)
         turn.revise(checkpoint_count=checkpoint.number, checkpointed_at=turn.now)
         if stated.sources is not None:
             turn.change(citing=record)

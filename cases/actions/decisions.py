@@ -13,8 +13,9 @@ from cases.actions.proposals import add_revision
 from cases.actions.turns import Turn, turn_on
 from cases.models import Approval, Proposal, Refusal, Revision
 from cases.queries.cases import case_id_of
+from cases.queries.lines import REFUSAL, Line, effect_of
 from cases.queries.sources import fields_of
-from cases.queries.standing import REFUSAL, Line, Standing, effect_of
+from cases.queries.standing import Standing
 from cases.rules import authority, gate, money
 from cases.rules.blockers import Code
 from cases.rules.effects import lower_arguments

@@ -1,7 +1,10 @@
 """Dispatch decides. Only once its transaction has committed may anything be sent."""
 
 from datetime import timedelta
+from typing import cast
 from uuid import UUID
+
+from django.db.models import QuerySet
 
 from cases.actions import freezes
 from cases.actions.leases import lease_blockers
@@ -10,13 +13,14 @@ from cases.actions.sources import queue_read
 from cases.actions.turns import Turn, turn_on
 from cases.models import Attempt, Proposal, Revision
 from cases.queries.cases import case_id_of
-from cases.queries.standing import IDENTITY, SLOT, Line, Standing, effect_of
+from cases.queries.lines import IDENTITY, SLOT, Line, effect_of
+from cases.queries.standing import Standing
 from cases.rules import authority
 from cases.rules.blockers import DUPLICATE_CODES, Code, in_order
 from cases.rules.effects import Effect
 from cases.rules.facts import ProposalFacts
 from cases.rules.vocabulary import Kind
-from core import jobs, keys
+from core import jobs, keys, prepared
 from core.errors import Blocked, Blocker, Erased
 from core.models import Actor
 from core.transactions import action, lock_names
@@ -27,7 +31,7 @@ from retention.actions.folders import pin
 def dispatch(*, proposal_id: UUID, lease: str, by: Actor) -> Attempt | Blocked:
     """A refusal is returned, not raised, because it is journalled and must not be rolled back."""
     with turn_on(case_id_of(Proposal, proposal_id), by) as turn:
-        revision = Revision.objects.select_related("record").defer("record__search").get(current_of=proposal_id)
+        [revision] = _current_revision(proposal_id)
         effect = effect_of(turn.case, revision)
         slots = keys.pseudonyms(SLOT, *effect.slot)
         lock_names([freezes.LOCK], shared=True)
@@ -38,11 +42,16 @@ def dispatch(*, proposal_id: UUID, lease: str, by: Actor) -> Attempt | Blocked:
         lost = lease_blockers(turn, lease)
         standing = Standing(turn.case, turn.now)
         line, proposal = standing.line_of(proposal_id)
-        facts = standing.proposal_facts(line, proposal)
         ruling, key = standing.ruling(), line.outcome.key
+        facts = cast(ProposalFacts, ruling.outcome(key).proposal)
         if blockers := in_order([*ruling.against_dispatch(key), *ruling.needs_fresh_read(key), *lost]):
             return _turn_away(turn, line, proposal, facts, blockers)
         return _permit(turn, line, proposal.current, facts, effect)
+
+
+@prepared.Query
+def _current_revision(proposal_id: UUID) -> QuerySet[Revision]:
+    return Revision.objects.select_related("record").defer("record__search").filter(current_of=proposal_id)
 
 
 def _permit(turn: Turn, line: Line, revision: Revision, facts: ProposalFacts, effect: Effect) -> Attempt:
@@ -53,7 +62,7 @@ def _permit(turn: Turn, line: Line, revision: Revision, facts: ProposalFacts, ef
         turn.case.deadline,
     ]
     send_by = min(limit for limit in limits if limit)
-    attempt = Attempt.objects.create(
+    attempt = Attempt(
         case=turn.case,
         outcome=line.outcome,
         revision=revision,
@@ -72,6 +81,7 @@ def _permit(turn: Turn, line: Line, revision: Revision, facts: ProposalFacts, ef
         amount=effect.amount,
         currency=effect.currency,
     )
+    prepared.insert(attempt)
     if not pin(revision.record_id, holder=attempt.pk):
         raise Erased("The fields of this proposal have just been erased. Propose it again.")
     turn.note(

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 
+from cases.actions import turns
 from cases.actions.turns import turn_on
 from cases.models import Case, Escalation, Handoff
 from cases.rules.vocabulary import CaseStatus, Concern, HandoffStatus
@@ -50,7 +51,7 @@ def _to_end(concern: Concern, now: datetime) -> QuerySet[Escalation]:
 
 @action
 def _raise(case_id: UUID, concern: Concern) -> bool:
-    if not Case.objects.filter(pk=case_id).select_for_update(no_key=True, skip_locked=True).values("pk"):
+    if not turns.claim(case_id):
         return False
     with turn_on(case_id, None) as turn:
         if _to_raise(concern, turn.now).filter(pk=case_id).exists():

@@ -8,11 +8,11 @@ from uuid import UUID
 from cases.actions.settlement import Settlement, settling
 from cases.models import Attempt, Observation, Proposal, Receipt, Verification
 from cases.queries.cases import CORRELATION
-from cases.queries.standing import effect_of
+from cases.queries.lines import effect_of
 from cases.rules import attempts, effects
 from cases.rules.attempts import Look
 from cases.rules.vocabulary import AttemptStatus, Basis, Kind, Result, Sighting
-from core import jobs, keys
+from core import jobs, keys, prepared
 from core.errors import Forbidden, Invalid
 from core.models import Actor
 from core.rules.roles import WORKERS, Role
@@ -82,7 +82,7 @@ def record_report(settlement: Settlement, result: Result, said: dict[str, Any]) 
     turn, attempt = settlement.turn, settlement.attempt
     lookups = [keys.pseudonym(CORRELATION, said["correlation_id"])] if said.get("correlation_id") else []
     record = turn.store.keep_evidence("receipt", said, lookups=lookups, echoes=attempt.revision.record_id)
-    Receipt.objects.create(attempt=attempt, result=result, by=turn.by, at=turn.now, record=record)
+    prepared.insert(Receipt(attempt=attempt, result=result, by=turn.by, at=turn.now, record=record))
     status = attempts.after_report(settlement.facts, result)
     if attempt.kind == Kind.READ and not Proposal.objects.filter(current=attempt.revision_id).exists():
         # The outcome now asks for something else, which a late answer to this read must not finish.
@@ -119,7 +119,7 @@ def record_look(settlement: Settlement, look: Look, *, evidence: Any, observed: 
     facts = settlement.facts
     status = facts.status if facts.kind == Kind.READ else attempts.after_look(facts, look)
     seen = {"evidence": evidence, "observed": observed, "different": list(different)}
-    verification = Verification.objects.create(
+    verification = Verification(
         attempt=attempt,
         basis=look.basis,
         sighting=look.sighting,
@@ -130,6 +130,7 @@ def record_look(settlement: Settlement, look: Look, *, evidence: Any, observed: 
         at=turn.now,
         record=turn.store.keep_evidence("verification", seen, echoes=attempt.revision.record_id),
     )
+    prepared.insert(verification)
     attempt.has_receipt |= look.sighting == Sighting.PENDING and not verification.discounted
     settlement.move(status, basis=look.basis)
     settlement.note(

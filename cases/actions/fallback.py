@@ -9,7 +9,8 @@ from cases.actions.proposals import add_revision, effect_asked
 from cases.actions.settlement import Settlement, settling
 from cases.actions.turns import Turn, turn_on
 from cases.models import Attempt, Destination, Proposal, Revision
-from cases.queries.standing import IDENTITY, SLOT, Line, Standing, effect_of
+from cases.queries.lines import IDENTITY, SLOT, Line, effect_of
+from cases.queries.standing import Standing
 from cases.rules import authority, gate
 from cases.rules.blockers import Code
 from cases.rules.effects import Effect

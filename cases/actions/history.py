@@ -15,7 +15,7 @@ from cases.actions.proposals import add_revision
 from cases.actions.settlement import Settlement
 from cases.actions.turns import Turn
 from cases.models import Attempt, Case, Checkpoint, Destination, Outcome, Revision
-from cases.queries.standing import Line
+from cases.queries.lines import Line
 from cases.rules.attempts import AttemptFacts
 from cases.rules.effects import Effect
 from cases.rules.inputs import NewCase, NewCheckpoint

@@ -7,7 +7,8 @@ from uuid import UUID, uuid4
 from cases.actions.leases import use_lease
 from cases.actions.turns import Turn, turn_on
 from cases.models import Case, Destination, Proposal, Revision
-from cases.queries.standing import Line, Standing, effect_of
+from cases.queries.lines import Line, effect_of
+from cases.queries.standing import Standing
 from cases.rules import gate, money
 from cases.rules.effects import Effect
 from cases.rules.facts import ProposalFacts

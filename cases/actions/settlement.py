@@ -8,12 +8,13 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
+from cases.actions import turns
 from cases.actions.turns import Turn, turn_on
-from cases.models import Attempt, Case, Proposal
+from cases.models import Attempt
 from cases.queries import cases
 from cases.rules.attempts import AttemptFacts
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Basis, Kind, OutcomeStatus, Result
-from core import clock, journal
+from core import clock, journal, prepared
 from core.errors import NotFound
 from core.models import Actor
 from core.transactions import action, lock_names
@@ -21,6 +22,7 @@ from retention.actions.folders import pin, unpin
 from retention.models import Record
 
 BATCH = 100
+_LEAVE_REVIEW = "UPDATE cases_proposal SET review_at = NULL WHERE outcome_id = %s AND review_at IS NOT NULL"
 
 
 class Settlement:
@@ -28,6 +30,7 @@ class Settlement:
 
     def __init__(self, turn: Turn, attempt: Attempt) -> None:
         self.turn, self.attempt = turn, attempt
+        self._saved = dict(vars(attempt))
 
     @property
     def facts(self) -> AttemptFacts:
@@ -49,7 +52,7 @@ class Settlement:
         self.turn.note(event, about=self.attempt.pk, record=record, outcome=self.attempt.outcome.key, **data)
 
     def move(self, status: AttemptStatus, *, basis: Basis | None = None) -> None:
-        """Also saves whatever else was set on the attempt."""
+        """Also saves whatever else was set on the attempt since this settlement began."""
         attempt, now, was = self.attempt, self.turn.now, self.attempt.status
         if status != was:
             attempt.status, attempt.basis, attempt.changed_at = status, basis or "", now
@@ -60,7 +63,7 @@ class Settlement:
                 self._follow_with_outcome(succeeded=status == AttemptStatus.SUCCEEDED)
             if (was in UNSETTLED) != (status in UNSETTLED) and not attempt.imported:
                 self._follow_with_pin(unsettled=status in UNSETTLED)
-        attempt.save()
+        self._save()
 
     def mark_lapse(self) -> bool:
         """Write down a silence past `send_by`, which is already true on read."""
@@ -73,16 +76,22 @@ class Settlement:
         journal.append(attempt.case_id, "attempt.lapsed", by=None, at=now, about=attempt.pk, outcome=key, status=status)
         return True
 
+    def _save(self) -> None:
+        """Only what changed: PostgreSQL then checks no reference again."""
+        values, names = vars(self.attempt), (field.attname for field in Attempt._meta.concrete_fields)
+        if changed := [name for name in names if values[name] != self._saved[name]]:
+            prepared.update(self.attempt, changed)
+            self._saved = dict(values)
+
     def _follow_with_outcome(self, *, succeeded: bool) -> None:
         attempt, outcome = self.attempt, self.attempt.outcome
-        others = outcome.attempts.filter(status=AttemptStatus.SUCCEEDED).exclude(pk=attempt.pk)
-        another = others.exists()
+        another = any(other != attempt.pk for other in _successes(outcome.pk))
         attempt.possible_duplicate |= succeeded and another
         if outcome.status != OutcomeStatus.DROPPED and not outcome.result_id:
             outcome.status = OutcomeStatus.DONE if succeeded or another else OutcomeStatus.OPEN
-            outcome.save(update_fields=["status"])
+            prepared.update(outcome, ["status"])
         if succeeded:
-            Proposal.objects.filter(outcome=outcome).update(review_at=None)
+            prepared.run(_LEAVE_REVIEW, [outcome.pk])
 
     def _follow_with_pin(self, *, unsettled: bool) -> None:
         if unsettled:
@@ -93,7 +102,7 @@ class Settlement:
 
 @contextmanager
 def settling(attempt_id: UUID, by: Actor | None, *, sender_needs_access: bool = True) -> Iterator[Settlement]:
-    found = Attempt.objects.filter(pk=attempt_id).values_list("case", "slot", "sender").first()
+    found = _locks_for.first(attempt_id)
     if found is None:
         raise NotFound(cases.NO_SUCH_CASE)
     case_id, slot, sender_id = found
@@ -102,7 +111,7 @@ def settling(attempt_id: UUID, by: Actor | None, *, sender_needs_access: bool = 
         if slot:
             lock_names([slot])
             turn.read_clock()
-        attempt = Attempt.objects.select_related("outcome", "revision__destination").get(pk=attempt_id)
+        [attempt] = _attempt(attempt_id)
         attempt.case = turn.case
         settlement = Settlement(turn, attempt)
         settlement.mark_lapse()
@@ -111,12 +120,33 @@ def settling(attempt_id: UUID, by: Actor | None, *, sender_needs_access: bool = 
 
 def free_slot(slots: list[str], *, now: datetime) -> None:
     """With the slot locked, write down any brokered send in it that never started: the unique index cannot tell."""
-    for attempt in lapsed(now).filter(slot__in=slots, brokered=True, send_marked_at=None):
+    for attempt in _never_started(slots, now):
         Settlement(Turn(attempt.case, None, now), attempt).mark_lapse()
 
 
 def lapsed(now: datetime) -> QuerySet[Attempt]:
     return Attempt.objects.filter(status=AttemptStatus.IN_FLIGHT, send_by__lte=now)
+
+
+@prepared.Query
+def _locks_for(attempt_id: UUID) -> QuerySet[Attempt, tuple[UUID, str, UUID | None]]:
+    return Attempt.objects.filter(pk=attempt_id).values_list("case", "slot", "sender")
+
+
+@prepared.Query
+def _attempt(attempt_id: UUID) -> QuerySet[Attempt]:
+    related = Attempt.objects.select_related("outcome", "sender", "revision__destination", "revision__record")
+    return related.defer("revision__record__search").filter(pk=attempt_id)
+
+
+@prepared.Query
+def _successes(outcome_id: UUID) -> QuerySet[Attempt, UUID]:
+    return Attempt.objects.filter(outcome=outcome_id, status=AttemptStatus.SUCCEEDED).values_list("pk", flat=True)
+
+
+@prepared.Query
+def _never_started(slots: list[str], now: datetime) -> QuerySet[Attempt]:
+    return lapsed(now).filter(slot__any=slots, brokered=True, send_marked_at=None)
 
 
 def mark_lapsed() -> int:
@@ -125,7 +155,7 @@ def mark_lapsed() -> int:
 
 @action
 def _mark_lapsed(attempt_id: UUID, case_id: UUID) -> bool:
-    if not Case.objects.filter(pk=case_id).select_for_update(no_key=True, skip_locked=True).values("pk"):
+    if not turns.claim(case_id):
         return False
     with settling(attempt_id, None):
         return True

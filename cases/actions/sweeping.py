@@ -5,10 +5,11 @@ from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
 
+from cases.actions import turns
 from cases.actions.decisions import withdraw
 from cases.actions.leases import end_lease
 from cases.actions.turns import Turn, turn_on
-from cases.models import Attempt, Case, Source
+from cases.models import Attempt, Source
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus
 from core import clock
 from core.transactions import action
@@ -29,7 +30,7 @@ def sweep_batch() -> int:
 
 @action
 def _sweep(case_id: UUID) -> bool:
-    if not Case.objects.filter(pk=case_id).select_for_update(no_key=True, skip_locked=True).values("pk"):
+    if not turns.claim(case_id):
         return False
     with turn_on(case_id, None) as turn:
         sweep = due(turn.now).filter(pk=case_id).select_for_update(skip_locked=True).first()

@@ -6,16 +6,16 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
-
 from cases.models import Case
 from cases.queries import cases
 from cases.rules import gate
-from core import clock, journal
+from core import clock, journal, prepared
 from core.errors import Blocked
 from core.models import Actor
 from retention.actions.store import Writer
 from retention.models import Record
+
+_LOCK = "SELECT FROM cases_case WHERE id = %s FOR NO KEY UPDATE"
 
 
 class Turn:
@@ -51,19 +51,23 @@ class Turn:
 
     def finish(self) -> None:
         if self._changes:
-            Case.objects.filter(pk=self.case.pk).update(**self._changes)
+            prepared.update(self.case, self._changes)
             self._changes = {}
 
 
 @contextmanager
 def turn_on(case_id: UUID, by: Actor | None, *, check_access: bool = True) -> Iterator[Turn]:
     """Lock a case. With no `by`, a job is acting."""
-    with connection.cursor() as cursor:
-        # Alone, because a joined query that waits for its lock pairs the new row with the old rows of the others.
-        cursor.execute("SELECT FROM cases_case WHERE id = %s FOR NO KEY UPDATE", [case_id])
-    case = cases.unchecked(case_id)
+    # Alone, because a joined query that waits for its lock pairs the new row with the old rows of the others.
+    prepared.run(_LOCK, [case_id])
+    case, now = cases.unchecked_now(case_id)
     if by and check_access:
         cases.require_access(case, by)
-    turn = Turn(case, by, clock.now())
+    turn = Turn(case, by, now)
     yield turn
     turn.finish()
+
+
+def claim(case_id: UUID) -> bool:
+    """Lock a case for a job, unless someone has it: the job then passes it over until its next run."""
+    return bool(prepared.run(f"{_LOCK} SKIP LOCKED", [case_id]))

@@ -11,8 +11,8 @@ from cases.api.work import Leased
 from cases.models import Attempt
 from cases.queries import cases
 from cases.queries.attempts import view_attempt, with_details
+from cases.queries.lines import effect_of
 from cases.queries.shapes import AttemptView
-from cases.queries.standing import effect_of
 from cases.rules.inputs import DoneByHand
 from cases.rules.vocabulary import AttemptStatus, Result
 from core import clock

@@ -12,6 +12,7 @@ from cases.models import Attempt, Observation, Receipt, Verification
 from cases.queries.shapes import AttemptView, ObservationView, ReceiptView, VerificationView
 from cases.rules.attempts import DISCOUNTED
 from cases.rules.vocabulary import AttemptStatus
+from core import prepared
 from core.models import Actor
 from retention.queries.access import Reader, Readings
 
@@ -35,10 +36,11 @@ def with_details(attempts: QuerySet[Attempt]) -> QuerySet[Attempt]:
 
 def view_attempts(attempts: Sequence[Attempt], reader: Reader) -> dict[UUID, AttemptView]:
     """In a fixed number of queries, if `attempts` come from `with_details`."""
-    ids = [attempt.pk for attempt in attempts]
-    receipts = _by_attempt(Receipt.objects.filter(attempt__in=ids).select_related("by"))
-    verifications = _by_attempt(Verification.objects.filter(attempt__in=ids).select_related("by"))
-    observations = _by_attempt(Observation.objects.filter(attempt__in=ids).select_related("by"))
+    if not (ids := [attempt.pk for attempt in attempts]):
+        return {}
+    receipts = _by_attempt(_receipts(ids))
+    verifications = _by_attempt(_verifications(ids))
+    observations = _by_attempt(_observations(ids))
     records = reader.read_many(
         each.record_id for id in ids for each in (*receipts[id], *verifications[id], *observations[id])
     )
@@ -67,6 +69,21 @@ def _next_step(attempt: Attempt, status: AttemptStatus, now: datetime) -> str | 
     if attempt.is_left_to_connector(now):
         return "Casekeep is reading it back from the destination. Do not send it again."
     return _NEXT_STEPS.get(status)
+
+
+@prepared.Query
+def _receipts(attempt_ids: list[UUID]) -> QuerySet[Receipt]:
+    return Receipt.objects.filter(attempt__any=attempt_ids).select_related("by")
+
+
+@prepared.Query
+def _verifications(attempt_ids: list[UUID]) -> QuerySet[Verification]:
+    return Verification.objects.filter(attempt__any=attempt_ids).select_related("by")
+
+
+@prepared.Query
+def _observations(attempt_ids: list[UUID]) -> QuerySet[Observation]:
+    return Observation.objects.filter(attempt__any=attempt_ids).select_related("by")
 
 
 def _by_attempt(evidence: Iterable[Evidence]) -> dict[UUID, list[Evidence]]:

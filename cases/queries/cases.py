@@ -1,11 +1,13 @@
 """Finding cases. Each loader fetches and authorises together."""
 
-from typing import TypeVar
+from datetime import datetime
+from typing import TypeVar, cast
 from uuid import UUID
 
 from django.db.models import Model, QuerySet
 
 from cases.models import Case
+from core import clock, prepared
 from core.errors import NotFound
 from core.models import Actor
 from retention.queries.access import Reader, barred_from, folders_open_to, refusal
@@ -20,10 +22,19 @@ NO_SUCH_CASE = "There is no such thing, or you are not entitled to its case."
 
 def unchecked(case_id: UUID) -> Case:
     """For jobs, and for callers that check access themselves."""
-    try:
-        return Case.objects.select_related("workflow", "folder__scope", "owner", "lease_holder").get(pk=case_id)
-    except Case.DoesNotExist:
-        raise NotFound(NO_SUCH_CASE) from None
+    return unchecked_now(case_id)[0]
+
+
+def unchecked_now(case_id: UUID) -> tuple[Case, datetime]:
+    if (case := _timed_case.first(case_id)) is None:
+        raise NotFound(NO_SUCH_CASE)
+    return case, clock.told_by(vars(case).pop("read_at"))
+
+
+@prepared.Query
+def _timed_case(case_id: UUID) -> QuerySet[Case]:
+    related = Case.objects.select_related("workflow", "folder__scope", "owner", "lease_holder")
+    return related.annotate(read_at=clock.reading()).filter(pk=case_id)
 
 
 def require_access(case: Case, by: Actor) -> None:
@@ -39,10 +50,9 @@ def load(case_id: UUID, by: Actor) -> Case:
 
 def case_id_of(model: type[Row], row_id: UUID) -> UUID:
     """The case that a proposal, attempt, conflict or refusal belongs to."""
-    found: UUID | None = model._default_manager.filter(pk=row_id).values_list("case_id", flat=True).first()
-    if found is None:
+    if not (found := prepared.rows(f"SELECT case_id FROM {model._meta.db_table} WHERE id = %s", [row_id])):
         raise NotFound(NO_SUCH_CASE)
-    return found
+    return cast(UUID, found[0][0])
 
 
 def visible_to(by: Actor) -> QuerySet[Case]:

@@ -6,8 +6,9 @@ from uuid import UUID
 
 from cases.models import Approval, Case, Proposal, Refusal, Revision
 from cases.queries.attempts import name_of
+from cases.queries.lines import Line
 from cases.queries.shapes import ApprovalView, ProposalView, RefusalView, RevisionView
-from cases.queries.standing import Line, Standing
+from cases.queries.standing import Standing
 from cases.rules import authority, money
 from cases.rules.vocabulary import CaseStatus
 from retention.queries.access import Reader, Readings

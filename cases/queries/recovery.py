@@ -8,8 +8,9 @@ from decimal import Decimal
 from cases.models import Attempt, Case
 from cases.queries import context, proposals
 from cases.queries.attempts import name_of, view_attempts, with_details
+from cases.queries.lines import Line
 from cases.queries.shapes import AttemptView, BudgetView, CaseSummary, OutcomeView, RecoveryRecord
-from cases.queries.standing import Line, Standing
+from cases.queries.standing import Standing
 from cases.rules import money
 from cases.rules.facts import AskerFacts
 from cases.rules.gate import Ruling

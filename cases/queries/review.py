@@ -7,9 +7,10 @@ from django.db.models import Q
 from cases.models import Approval, Attempt, Case, Refusal, Revision
 from cases.queries import cases
 from cases.queries.attempts import view_attempts, with_details
+from cases.queries.lines import REFUSAL, effect_of
 from cases.queries.proposals import view_approval, view_refusal
 from cases.queries.shapes import ApprovalView, AttemptView, RefusalView
-from cases.queries.standing import REFUSAL, can_review, effect_of
+from cases.queries.standing import can_review
 from cases.rules.vocabulary import UNSETTLED
 from core import keys
 from retention.queries.access import Reader

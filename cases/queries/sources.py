@@ -3,13 +3,15 @@
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
+from uuid import UUID
 
+from django.db.models import QuerySet
 from pydantic import ValidationError
 
 from cases.models import Case, Source
 from cases.rules.facts import SourceFacts
 from cases.rules.inputs import CitedSource
-from core import keys
+from core import keys, prepared
 from retention.models import Record
 
 
@@ -69,7 +71,7 @@ class Sources:
 
 
 def sources_of(case: Case) -> Sources:
-    records = Record.objects.only("body", "created_at").in_bulk([id for id in (case.task_id, case.citing_id) if id])
+    records = {record.pk: record for record in _contents([id for id in (case.task_id, case.citing_id) if id])}
     citing = records[case.citing_id] if case.citing_id else None
     target_uri = fields_of(records[case.task_id]).get("target")
     try:
@@ -78,13 +80,23 @@ def sources_of(case: Case) -> Sources:
         cited = []
     uris = {source.uri for source in cited} | ({target_uri} if target_uri else set())
     by_key = {key: uri for uri in uris for key in uri_keys(uri)}
-    current = {by_key[source.uri]: source for source in Source.objects.filter(uri__in=by_key)}
+    current = {by_key[source.uri]: source for source in _declared(list(by_key))} if by_key else {}
     citations = [
         _cite(source, citing.created_at, current.get(source.uri), is_target=source.uri == target_uri)
         for source in cited
         if citing
     ]
     return Sources(citations, target_uri, current.get(target_uri))
+
+
+@prepared.Query
+def _contents(record_ids: list[UUID]) -> QuerySet[Record]:
+    return Record.objects.only("body", "created_at").filter(pk__any=record_ids)
+
+
+@prepared.Query
+def _declared(uris: list[str]) -> QuerySet[Source]:
+    return Source.objects.filter(uri__any=uris)
 
 
 def _cite(cited: CitedSource, cited_at: datetime, current: Source | None, *, is_target: bool) -> Citation:

@@ -1,22 +1,21 @@
 """Where a case stands: everything that the gate needs, in a fixed number of queries."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
 from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 from uuid import UUID
 
-from django.db.models import F, Q
+from django.db.models import QuerySet
 
-from cases.models import Approval, Attempt, Case, Outcome, Proposal, Refusal, Revision
+from cases.models import Approval, Case, Conflict, Proposal
 from cases.queries.freezes import freezes_in_force
+from cases.queries.lines import IDENTITY, Line, effect_of, lines_of
 from cases.queries.sources import Sources, fields_of, sources_of
 from cases.rules import gate
-from cases.rules.effects import Effect
 from cases.rules.facts import ApprovalFacts, AskerFacts, CaseFacts, OutcomeFacts, ProposalFacts
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, CaseStatus, Kind, OutcomeStatus
-from core import keys
+from core import keys, prepared
 from core.models import Actor
 from core.rules.roles import Role
 from retention.models import Record
@@ -24,63 +23,14 @@ from retention.queries.access import barred_from
 from retention.queries.changes import changes_since, seal_on
 from retention.rules.vocabulary import Status
 
-SLOT, IDENTITY, REFUSAL = "slot", "effect", "refusal"
-
-
-def effect_of(case: Case, revision: Revision) -> Effect:
-    fields = fields_of(revision.record)
-    return Effect(
-        destination=revision.destination_id,
-        environment=case.environment,
-        action=revision.action,
-        subject=fields.get("subject", ""),
-        amount=revision.amount,
-        currency=revision.currency,
-        arguments=fields.get("arguments", {}),
-    )
-
 
 def can_review(person: Actor | None, case: Case) -> bool:
     return person is not None and person.has(Role.REVIEWER) and not barred_from(case.folder, person)
 
 
-@dataclass
-class Line:
-    """One outcome, with what has been proposed, decided and attempted for it."""
-
-    outcome: Outcome
-    proposal: Proposal | None
-    attempts: list[Attempt] = field(default_factory=list)
-    # Of the current revision.
-    approvals: list[Approval] = field(default_factory=list)
-    # Those in force against it, from any case.
-    refusals: list[Refusal] = field(default_factory=list)
-    # Writes for other outcomes in its slot, that are unsettled or within their repeat window.
-    neighbours: list[Attempt] = field(default_factory=list)
-
-
 class Standing:
     def __init__(self, case: Case, now: datetime) -> None:
-        self.case, self.now = case, now
-        related = ("destination", "record", "by", "lowered_by")
-        outcomes = case.outcomes.select_related(*(f"proposal__current__{name}" for name in related))
-        outcomes = outcomes.defer("proposal__current__record__search")
-        self.lines = {outcome.pk: Line(outcome, getattr(outcome, "proposal", None)) for outcome in outcomes}
-        proposed = {line.proposal.current_id: line for line in self.lines.values() if line.proposal}
-        if not proposed:
-            return
-        for attempt in case.attempts.order_by("number"):
-            self.lines[attempt.outcome_id].attempts.append(attempt)
-        for approval in Approval.objects.filter(revision__in=proposed).select_related("by").order_by("at"):
-            proposed[approval.revision_id].approvals.append(approval)
-        waiting = [
-            (line, line.proposal.current)
-            for line in proposed.values()
-            if line.proposal and line.outcome.status == OutcomeStatus.OPEN
-        ]
-        if waiting:
-            self._find_refusals(waiting)
-            self._find_neighbours(waiting)
+        self.case, self.now, self.lines = case, now, lines_of(case, now)
 
     def line_of(self, proposal_id: UUID) -> tuple[Line, Proposal]:
         return next((x, x.proposal) for x in self.lines.values() if x.proposal and x.proposal.pk == proposal_id)
@@ -118,7 +68,7 @@ class Standing:
             spent=self.spent.get(case.currency, Decimal(0)),
             allowed_tools=None if case.allowed_tools is None else tuple(case.allowed_tools),
             prohibited_actions=tuple(case.prohibited_actions),
-            open_conflicts=case.conflicts.filter(decided_at=None).count(),
+            open_conflicts=len(_open_conflicts(case.pk)),
             sources=tuple(citation.facts for citation in self.sources.citations),
             target_moved=self.sources.target_moved_since(since),
             confirmed_at=self.sources.confirmed_at,
@@ -183,28 +133,7 @@ class Standing:
             return "erased"
         return None if record.status == Status.CURRENT else record.status
 
-    def _find_refusals(self, waiting: list[tuple[Line, Revision]]) -> None:
-        asked = [(x, rev, keys.pseudonyms(REFUSAL, *effect_of(self.case, rev).refusal)) for x, rev in waiting]
-        refusals = Refusal.objects.filter(
-            Q(case=self.case) | Q(key__in=[key for _, _, variants in asked for key in variants]),
-            Q(expires_at=None) | Q(expires_at__gt=self.now),
-            lifted_at=None,
-        )
-        for refusal in refusals.select_related("by", "revision").order_by("at"):
-            for line, revision, variants in asked:
-                later = refusal.key in variants and refusal.at <= revision.at
-                if later or refusal.revision.proposal_id == revision.proposal_id:
-                    line.refusals.append(refusal)
 
-    def _find_neighbours(self, waiting: list[tuple[Line, Revision]]) -> None:
-        lines_in: dict[str, list[Line]] = defaultdict(list)
-        for line, revision in waiting:
-            for slot in keys.pseudonyms(SLOT, *effect_of(self.case, revision).slot):
-                lines_in[slot].append(line)
-        recent = Q(
-            status__in=[AttemptStatus.SUCCEEDED, AttemptStatus.ABANDONED], settled_at__gt=self.now - F("repeat_window")
-        )
-        for attempt in Attempt.objects.filter(Q(status__in=UNSETTLED) | recent, slot__in=lines_in):
-            for line in lines_in[attempt.slot]:
-                if attempt.outcome_id != line.outcome.pk:
-                    line.neighbours.append(attempt)
+@prepared.Query
+def _open_conflicts(case_id: UUID) -> QuerySet[Conflict, UUID]:
+    return Conflict.objects.filter(case=case_id, decided_at=None).values_list("pk", flat=True)

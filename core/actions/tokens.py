@@ -5,7 +5,9 @@ import secrets
 from datetime import datetime
 from uuid import UUID
 
-from core import clock, journal, keys
+from django.db.models import QuerySet
+
+from core import clock, journal, keys, prepared
 from core.errors import Invalid, Unauthenticated
 from core.models import Actor, Token
 from core.rules.roles import WORKERS, Role
@@ -51,10 +53,8 @@ def revoke_scoped(scope: UUID, *, now: datetime) -> None:
 
 
 def authenticate(secret: str) -> Actor:
-    try:
-        token = Token.objects.select_related("actor").get(digest=_digest(secret))
-    except Token.DoesNotExist:
-        raise Unauthenticated("This token is not known. An administrator can issue one.") from None
+    if (token := _token.first(_digest(secret))) is None:
+        raise Unauthenticated("This token is not known. An administrator can issue one.")
     if token.revoked_at or not token.actor.is_active or (token.expires_at and token.expires_at <= clock.now()):
         raise Unauthenticated("This token has expired or been revoked. An administrator can issue another.")
     if token.scope:
@@ -62,6 +62,11 @@ def authenticate(secret: str) -> Actor:
         token.actor.scope = token.scope
         token.actor.roles = [Role.AGENT] if token.actor.has(*WORKERS) else []
     return token.actor
+
+
+@prepared.Query
+def _token(digest: str) -> QuerySet[Token]:
+    return Token.objects.select_related("actor").filter(digest=digest)
 
 
 def _keep(token: Token, secret: str) -> Token:

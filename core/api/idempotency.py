@@ -7,7 +7,7 @@ from typing import Any
 from django.apps import apps
 from django.db.models import Model, QuerySet
 
-from core import clock, keys
+from core import clock, keys, prepared
 from core.errors import Conflict, Erased, IdempotencyMismatch, Invalid
 from core.models import Actor, IdempotencyKey
 from core.rules import jsontext
@@ -29,7 +29,7 @@ class Claim:
         if not try_lock_name(self.keys[0]):
             detail = "A request with this Idempotency-Key is still running. Send it again in a moment."
             raise Conflict(detail, code="idempotency_in_progress", retry_after=1)
-        known = IdempotencyKey.objects.filter(key__in=self.keys).first()
+        known = _known.first(self.keys)
         if known is None:
             return None
         if known.request not in self.requests:
@@ -40,7 +40,7 @@ class Claim:
         return row, known.status
 
     def remember(self, row: Model, status: int) -> None:
-        IdempotencyKey.objects.create(
+        known = IdempotencyKey(
             key=self.keys[0],
             request=self.requests[0],
             status=status,
@@ -50,6 +50,12 @@ class Claim:
             folder=getattr(row, "folder_id", None) or getattr(row, "case_id", None),
             created_at=clock.now(),
         )
+        prepared.insert(known)
+
+
+@prepared.Query
+def _known(variants: list[str]) -> QuerySet[IdempotencyKey]:
+    return IdempotencyKey.objects.filter(key__any=variants)
 
 
 def claim(header: str, *, by: Actor, path: str, body: Any) -> Claim:

@@ -11,8 +11,9 @@ from uuid import UUID
 
 from django.db.models import Q
 
+from cases.actions import turns
 from cases.actions.settlement import settling
-from cases.models import Attempt, Case
+from cases.models import Attempt
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Kind
 from core import clock, jobs
 from core.transactions import action, lock_names
@@ -142,7 +143,7 @@ def _finish(errand: Errand, began_at: datetime | None) -> None:
 
 @action
 def _mark_overdue(attempt_id: UUID, case_id: UUID) -> bool:
-    if not Case.objects.filter(pk=case_id).select_for_update(no_key=True, skip_locked=True).values("pk"):
+    if not turns.claim(case_id):
         return False
     with settling(attempt_id, None) as settlement:
         attempt, now = settlement.attempt, settlement.turn.now

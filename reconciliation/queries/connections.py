@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from cases.models import Attempt, Destination
-from cases.queries.standing import effect_of
+from cases.queries.lines import effect_of
 from cases.rules.vocabulary import AttemptStatus, Kind
 from core import secrets
 from core.errors import Invalid

@@ -15,6 +15,7 @@ from retention.actions.scheduling import reschedule
 from retention.actions.subjects import rows_of
 from retention.models import Folder, Hold, Record, RetentionClass, RetentionEvent, Ripple
 from retention.queries import obstacles
+from retention.queries.classes import class_named
 from retention.queries.requests import require_desk
 from retention.rules import inheritance
 from retention.rules.inputs import ClassRule, NewClass, NewEvent
@@ -22,13 +23,6 @@ from retention.rules.vocabulary import Cause, Trigger
 
 MAX_REVIEWED = 1000
 NOT_DUE = "Some of these are not, or no longer, due for review. Look at the list again."
-
-
-def class_named(code: str, *, field: str = "retention_class") -> RetentionClass:
-    try:
-        return RetentionClass.objects.get(code=code)
-    except RetentionClass.DoesNotExist:
-        raise Invalid({field: f"There is no class {code!r}. Privacy staff can add it."}) from None
 
 
 @action

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
-from django.db import connection
-
+from core import prepared
 from retention.actions.scheduling import reschedule
 from retention.actions.subjects import enrol
-from retention.models import Folder, Pin, Scope
+from retention.models import Folder, Scope
 from retention.rules.vocabulary import Lifetime
 
 
@@ -50,10 +49,8 @@ def pin(record_id: UUID, *, holder: UUID) -> bool:
         INSERT INTO retention_pin (record_id, holder)
         SELECT id, %s FROM retention_record WHERE id = %s AND destroyed_at IS NULL FOR SHARE
     """
-    with connection.cursor() as cursor:
-        cursor.execute(pinning, [holder, record_id])
-        return bool(cursor.rowcount)
+    return bool(prepared.run(pinning, [holder, record_id]))
 
 
 def unpin(*, holder: UUID) -> None:
-    Pin.objects.filter(holder=holder).delete()
+    prepared.run("DELETE FROM retention_pin WHERE holder = %s", [holder])

@@ -8,12 +8,13 @@ from core.models import Actor
 from core.transactions import action, lock_names
 from retention import ledger
 from retention.actions import destroying
-from retention.actions.classes import case_folder, class_named
+from retention.actions.classes import case_folder
 from retention.actions.folders import set_closed
 from retention.actions.store import Writer
 from retention.actions.subjects import rows_of, subject_keys
 from retention.models import Folder, Hold
 from retention.queries.changes import seal_on
+from retention.queries.classes import class_named
 from retention.queries.requests import require_desk
 from retention.rules.inputs import NewHold
 from retention.rules.vocabulary import REASON, Cause, Obstacle

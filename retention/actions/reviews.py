@@ -8,6 +8,7 @@ from core.models import Actor
 from core.transactions import action
 from retention.actions import classes
 from retention.queries import forecasts, obstacles
+from retention.queries.classes import class_named
 from retention.queries.forecasts import Forecast
 from retention.queries.requests import require_desk
 from retention.rules.reviews import Decision, Review
@@ -23,7 +24,7 @@ def preview(*, asked: Review, by: Actor) -> Forecast:
     if asked.decision == Decision.DESTROY:
         return forecasts.of_destroying(records, now)
     if asked.decision == Decision.RECLASSIFY:
-        return forecasts.of_refiling(records, classes.class_named(_code(asked)), now)
+        return forecasts.of_refiling(records, class_named(_code(asked)), now)
     _until(asked)
     return Forecast(count, moved=count)
 

@@ -8,21 +8,30 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
+from django.db.models import QuerySet
 
+from core import prepared
 from core.errors import Erased, Invalid, NotFound
 from core.models import Actor
 from core.rules import jsontext
 from retention.actions.subjects import enrol
-from retention.models import Edge, Folder, Lookup, Record, RetentionClass
+from retention.models import Folder, Record, RetentionClass
 from retention.queries.access import Reader, about_a_restricted_subject, refusal
 from retention.queries.changes import Seal, seal_on
+from retention.queries.classes import class_named
 from retention.queries.dates import dates_of
 from retention.queries.lineage import any_outdated
 from retention.rules import credentials, inheritance, words
 from retention.rules.vocabulary import NEVER_STALE, Lifetime, Sensitivity, Status, Withheld
 
 _SEALED = "A subject of this was erased or restricted, so nothing new may be kept here. Open a new case."
+_LINK = 'INSERT INTO retention_edge (child_id, parent_id, "into") SELECT %s, * FROM unnest(%s::uuid[], %s::uuid[])'
+_LOOK_UP = "INSERT INTO retention_lookup (record_id, folder_id, key) SELECT %s, %s, unnest(%s::text[])"
+_ADD_SUBJECTS = "UPDATE retention_folder SET other_subjects = other_subjects || %s::bigint[] WHERE id = %s"
+_HOLD_SUBJECTS = """
+SELECT FROM retention_subject
+WHERE id = ANY(ARRAY(SELECT unnest(subjects) FROM retention_record WHERE id = ANY(%s::uuid[]))) ORDER BY id FOR SHARE
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -93,11 +102,11 @@ class Writer:
         parents = []
         if echoes:
             _hold([echoes])
-            parents = [Record.objects.defer("body").get(pk=echoes)]
+            parents = _without_content(echoes)
             about = [*about, *parents[0].subjects]
             if parents[0].restricted_at:
                 return None
-        if self.seal.erased or seal_on(about, lock=True).erased:
+        if self.seal.erased or seal_on(sorted(set(about) - set(self.folder.subjects)), lock=True).erased:
             return None
         return self._keep(kind, content, Lineage(about=about, parents=parents), lookups)
 
@@ -165,34 +174,32 @@ class Writer:
             record.counted_from, record.extended_until = old.counted_from or old.created_at, old.extended_until
         dates = dates_of(record, retention_class, [parent.expires_at for parent in parents])
         record.due_at, record.expires_at = dates.due_at, dates.expires_at
-        record.save(force_insert=True)
+        prepared.insert(record)
         self._link(record, parents, lookups)
         return record
 
     def _link(self, record: Record, parents: Sequence[Record], lookups: Sequence[str]) -> None:
         folder = self.folder
-        Edge.objects.bulk_create(
-            Edge(parent=parent, child=record, into=None if parent.folder_id == folder.pk else folder.pk)
-            for parent in parents
-        )
-        Lookup.objects.bulk_create(Lookup(key=key, record=record, folder=folder) for key in lookups)
+        if parents:
+            into = [None if parent.folder_id == folder.pk else folder.pk for parent in parents]
+            prepared.run(_LINK, [record.pk, [parent.pk for parent in parents], into])
+        if lookups:
+            prepared.run(_LOOK_UP, [record.pk, folder.pk, list(lookups)])
         if others := sorted(set(record.subjects) - {*folder.subjects, *folder.other_subjects}):
             folder.other_subjects = [*folder.other_subjects, *others]
-            with connection.cursor() as cursor:
-                add = "UPDATE retention_folder SET other_subjects = other_subjects || %s::bigint[] WHERE id = %s"
-                cursor.execute(add, [others, folder.pk])
+            prepared.run(_ADD_SUBJECTS, [others, folder.pk])
 
     def _class(self, code: str) -> RetentionClass:
         if code not in self._classes:
-            try:
-                self._classes[code] = RetentionClass.objects.get(code=code)
-            except RetentionClass.DoesNotExist:
-                raise Invalid({"retention_class": f"There is no class {code!r}. Privacy staff can add it."}) from None
+            self._classes[code] = class_named(code)
         return self._classes[code]
 
 
 def _hold(ids: Sequence[UUID]) -> None:
-    tagged = Record.objects.filter(pk__in=ids).values_list("subjects", flat=True).distinct()
-    seal_on(sorted({subject for subjects in tagged for subject in subjects}), lock=True)
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT FROM retention_record WHERE id = ANY(%s::uuid[]) ORDER BY id FOR SHARE", [list(ids)])
+    prepared.run(_HOLD_SUBJECTS, [list(ids)])
+    prepared.run("SELECT FROM retention_record WHERE id = ANY(%s::uuid[]) ORDER BY id FOR SHARE", [list(ids)])
+
+
+@prepared.Query
+def _without_content(record_id: UUID) -> QuerySet[Record]:
+    return Record.objects.filter(pk=record_id).defer("body")

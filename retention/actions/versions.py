@@ -12,7 +12,7 @@ from core.rules.roles import Role
 from core.transactions import action
 from retention import ledger
 from retention.actions import destroying, ripples
-from retention.actions.classes import class_named, refile
+from retention.actions.classes import refile
 from retention.actions.notices import notify
 from retention.actions.scheduling import reschedule
 from retention.actions.store import Lineage, Writer
@@ -20,6 +20,7 @@ from retention.models import Folder, Record, Ripple
 from retention.queries import lineage
 from retention.queries.access import Reader, barred_from, refusal
 from retention.queries.changes import seal_on
+from retention.queries.classes import class_named
 from retention.rules.vocabulary import GRAPH_KINDS, REASON, Cause, Lifetime, Sensitivity, Status, Withheld
 
 EDITORS = (Role.REVIEWER, Role.PRIVACY)

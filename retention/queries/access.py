@@ -6,8 +6,9 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db.models import BooleanField, Exists, F, Func, OuterRef, Q, QuerySet, Value
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
+from core import prepared
 from core.errors import Erased, Forbidden, NotFound, Problem
 from core.models import Actor
 from core.rules.roles import READERS, Role
@@ -58,9 +59,7 @@ def folders_open_to(by: Actor, path: str = "folder") -> Q:
 
 
 def about_a_restricted_subject() -> Exists:
-    among = Func(F("id"), OuterRef("subjects"), template="%(expressions)s)", arg_joiner=" = ANY(")
-    among.output_field = BooleanField()
-    return Exists(Subject.objects.filter(among, restricted_at__isnull=False))
+    return Exists(Subject.objects.filter(id__any=OuterRef("subjects"), restricted_at__isnull=False))
 
 
 def refusal(reason: Withheld) -> Problem:
@@ -109,26 +108,26 @@ class Reader:
 
     def read(self, record_id: UUID) -> Record:
         """This very version, or the error that says why not."""
-        reading = self.read_all(Record.objects.filter(pk=record_id)).get(record_id)
+        reading = self.read_as_written([record_id]).get(record_id)
         if reading is None or reading.withheld:
             raise refusal(reading.withheld if reading and reading.withheld else Withheld.NOT_ENTITLED)
         return reading.record
 
     def read_many(self, ids: Iterable[UUID | None]) -> Readings:
         """What these records say now: one that has been replaced reads as its latest version."""
-        readings = self._judge(Record.objects.filter(pk__in={id for id in ids if id}))
+        readings = self._judge_each(ids)
         replaced = {id: each.record.series or id for id, each in readings.items() if each.record.replaced_at}
-        latest = self._judge(Record.objects.filter(series__in=replaced.values(), replaced_at=None))
+        latest = self._judge(_latest_in(list(replaced.values())) if replaced else [])
         by_series = {each.record.series: each for each in latest.values()}
         readings.update({id: by_series[series] for id, series in replaced.items() if series in by_series})
         return self._served(readings)
 
     def read_as_written(self, ids: Iterable[UUID | None]) -> Readings:
         """These very versions, for showing what was said or sent at the time."""
-        return self.read_all(Record.objects.filter(pk__in={id for id in ids if id}))
+        return self._served(self._judge_each(ids))
 
     def read_all(self, records: QuerySet[Record]) -> Readings:
-        return self._served(self._judge(records))
+        return self._served(self._judge(_with_facts(records)))
 
     def readable(self) -> QuerySet[Record]:
         """`read` as a filter."""
@@ -145,14 +144,14 @@ class Reader:
             records = records.filter(~Q(lifetime=Lifetime.WORKING) | Q(author=self.by))
         return records
 
-    def _judge(self, records: QuerySet[Record]) -> Readings:
-        purposes = _purposes(self.by)
-        found = records.select_related("folder__scope").annotate(
-            subject_restricted=about_a_restricted_subject(),
-            ruled_out=_class_rules_out(purposes) if purposes else Value(False),
-        )
+    def _judge_each(self, ids: Iterable[UUID | None]) -> Readings:
+        wanted = [id for id in set(ids) if id]
+        return self._judge(_identified(wanted) if wanted else [])
+
+    def _judge(self, found: Iterable[Any]) -> Readings:
+        """`found` comes from `_with_facts`."""
         return Readings(
-            {row.pk: Reading(row, self._withheld(row, row.subject_restricted, row.ruled_out)) for row in found}
+            {row.pk: Reading(row, self._withheld(row, row.subject_restricted, row.class_purposes)) for row in found}
         )
 
     def _served(self, readings: Readings) -> Readings:
@@ -161,7 +160,7 @@ class Reader:
             reads.note(self.by, {row.pk for row in allowed if "body" not in row.get_deferred_fields()}, self.now)
         return readings
 
-    def _withheld(self, record: Record, subject_restricted: bool, ruled_out: bool) -> Withheld | None:
+    def _withheld(self, record: Record, subject_restricted: bool, class_purposes: list[str] | None) -> Withheld | None:
         if barred := barred_from(record.folder, self.by):
             return barred
         if record.expires_at and record.expires_at <= min(self.now, record.destroyed_at or self.now):
@@ -171,11 +170,28 @@ class Reader:
         # A hold's and a request's own papers are how staff know whom they concern.
         if record.restricted_at or (subject_restricted and record.folder.kind not in ("hold", "request")):
             return Withheld.RESTRICTED
-        if ruled_out or not purposes_meet(_purposes(self.by), record.purposes):
+        if not all(purposes_meet(_purposes(self.by), kept) for kept in (record.purposes, class_purposes or [])):
             return Withheld.PURPOSE
         if record.lifetime == Lifetime.WORKING and record.author_id != self.by.pk and not self.by.has(Role.PRIVACY):
             return Withheld.PRIVATE
         return None
+
+
+def _with_facts(records: QuerySet[Record]) -> QuerySet[Record]:
+    return records.select_related("folder__scope").annotate(
+        subject_restricted=about_a_restricted_subject(),
+        class_purposes=Subquery(RetentionClass.objects.filter(code=OuterRef("retention_class")).values("purposes")),
+    )
+
+
+@prepared.Query
+def _identified(ids: list[UUID]) -> QuerySet[Record]:
+    return _with_facts(Record.objects.filter(pk__any=ids))
+
+
+@prepared.Query
+def _latest_in(series: list[UUID]) -> QuerySet[Record]:
+    return _with_facts(Record.objects.filter(series__any=series, replaced_at=None))
 
 
 def _class_rules_out(purposes: list[str]) -> Exists:

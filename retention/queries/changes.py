@@ -4,8 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.db import connection
-
+from core import prepared
 from retention.models import Folder
 
 _CHANGED = """
@@ -35,14 +34,11 @@ def seal_on(subjects: Sequence[int], *, lock: bool = False) -> Seal:
     if not subjects:
         return Seal()
     query = "SELECT restricted_at, erased_at FROM retention_subject WHERE id = ANY(%s::bigint[]) ORDER BY id"
-    with connection.cursor() as cursor:
-        cursor.execute(query + (" FOR SHARE" if lock else ""), [list(subjects)])
-        rows = cursor.fetchall()
+    rows = prepared.rows(query + (" FOR SHARE" if lock else ""), [list(subjects)])
     return Seal(any(restricted for restricted, _ in rows), any(erased for _, erased in rows))
 
 
 def changes_since(folder: Folder, since: datetime) -> frozenset[str]:
     """How the folder's records, and their parents elsewhere, have changed: their statuses, and `erased`."""
-    with connection.cursor() as cursor:
-        cursor.execute(_CHANGED, {"folder": folder.pk, "since": since, "others": folder.other_subjects})
-        return frozenset(change for (change,) in cursor.fetchall())
+    changes = prepared.rows(_CHANGED, {"folder": folder.pk, "since": since, "others": folder.other_subjects})
+    return frozenset(change for (change,) in changes)

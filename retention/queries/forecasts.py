@@ -4,13 +4,11 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from django.db.models import (
-    BooleanField,
     Case,
     DateTimeField,
     DurationField,
     Expression,
     F,
-    Func,
     OuterRef,
     Q,
     QuerySet,
@@ -114,14 +112,8 @@ def _due(rule: Rule, code: str) -> Expression:
 
 def _start(trigger: Trigger, code: str) -> Combinable:
     if trigger == Trigger.EVENT:
-        about = Func(
-            F("subject"),
-            OuterRef("subjects"),
-            template="%(expressions)s)",
-            arg_joiner=" = ANY(",
-            output_field=BooleanField(),
-        )
-        events = RetentionEvent.objects.filter(Q(folder=OuterRef("folder")) | Q(about), retention_class__code=code)
+        about = Q(subject__any=OuterRef("subjects"))
+        events = RetentionEvent.objects.filter(Q(folder=OuterRef("folder")) | about, retention_class__code=code)
         return Subquery(events.order_by("-at").values("at")[:1])
     if trigger == Trigger.CASE_CLOSED:
         return F("folder__closed_at")

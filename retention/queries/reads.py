@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db import connection
 from django.db.models import QuerySet
 
+from core import prepared
 from core.models import Actor
 from retention.models import PrivacyRequest, Read, Record
 
@@ -28,10 +28,7 @@ def note(by: Actor, record_ids: Iterable[UUID], now: datetime) -> None:
         return
     digest = hashlib.blake2b(b"".join(id.bytes for id in (by.pk, *records)), digest_size=8).digest()
     fingerprint, since = int.from_bytes(digest, signed=True), now - REPEAT_WITHIN
-    with connection.cursor() as cursor:
-        cursor.execute(
-            _NOTE, {"actor": by.pk, "now": now, "records": records, "fingerprint": fingerprint, "since": since}
-        )
+    prepared.run(_NOTE, {"actor": by.pk, "now": now, "records": records, "fingerprint": fingerprint, "since": since})
 
 
 def expired(now: datetime) -> QuerySet[Read]:
