@@ -12,6 +12,8 @@ from casekeep.transcripts import views as transcripts
 handler400 = "core.pages.bad_request"
 
 urlpatterns = [
+    # First, since routes are tried in turn.
+    path("api/v1/", include("casekeep.api")),
     path("", navigation.first_page),
     path("", include("cases.urls")),
     path("", include("retention.record_urls")),
@@ -37,5 +39,4 @@ urlpatterns = [
     path("healthz", health.alive),
     path("import/", transcripts.upload, name="import-transcripts"),
     path("mcp", McpView.as_view()),
-    path("api/v1/", include("casekeep.api")),
 ]

@@ -9,7 +9,6 @@ from typing import Protocol
 from uuid import UUID
 
 import pgtrigger
-from django.db import connection
 from django.db.models import Exists, OuterRef, Subquery
 from django.db.models.expressions import RawSQL
 

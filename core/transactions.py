@@ -5,12 +5,13 @@ import hashlib
 import random
 import time
 from collections.abc import Callable, Iterable
+from datetime import datetime
 from typing import ParamSpec, TypeVar
 
 from django.db import OperationalError, connection, transaction
 from psycopg.errors import DeadlockDetected
 
-from core import prepared
+from core import clock, prepared
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -38,11 +39,11 @@ def action(verb: Callable[P, R]) -> Callable[P, R]:
     return run
 
 
-def lock_names(names: Iterable[str], *, shared: bool = False) -> None:
-    """Lock things that have no row of their own, until the transaction ends."""
+def lock_names(names: Iterable[str], *, shared: bool = False) -> datetime:
+    """Lock things that have no row of their own, until the transaction ends. Returns the time once all are held."""
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-    for number in sorted(map(_lock_number, names)):
-        prepared.run(f"SELECT {function}(%s::bigint)", [number])
+    locking = f"SELECT clock_timestamp() FROM (SELECT count({function}(n)) FROM unnest(%s::bigint[]) n) held"
+    return clock.told_by(prepared.rows(locking, [sorted(map(_lock_number, names))])[0][0])
 
 
 def try_lock_name(name: str) -> bool:

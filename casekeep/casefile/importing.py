@@ -117,8 +117,7 @@ def _hold_effects(turn: Turn) -> Iterator[str]:
     }
     slots = {id: keys.pseudonyms(SLOT, *effect.slot) for id, effect in effects.items()}
     every_slot = sorted({slot for variants in slots.values() for slot in variants})
-    lock_names(every_slot)
-    turn.read_clock()
+    turn.lock_slots(every_slot)
     free_slot(every_slot, now=turn.now)
     for attempt in attempts:
         key, clash, settlement = attempt.outcome.key, None, Settlement(turn, attempt)

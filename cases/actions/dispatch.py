@@ -10,9 +10,9 @@ from cases.actions import freezes
 from cases.actions.leases import lease_blockers
 from cases.actions.settlement import free_slot
 from cases.actions.sources import queue_read
-from cases.actions.turns import Turn, turn_on
-from cases.models import Attempt, Proposal, Revision
-from cases.queries.cases import case_id_of
+from cases.actions.turns import Turn, turn_on_locked
+from cases.models import Attempt, Case, Proposal, Revision
+from cases.queries.cases import NO_SUCH_CASE
 from cases.queries.lines import IDENTITY, SLOT, Line, effect_of
 from cases.queries.standing import Standing
 from cases.rules import authority
@@ -21,7 +21,7 @@ from cases.rules.effects import Effect
 from cases.rules.facts import ProposalFacts
 from cases.rules.vocabulary import Kind
 from core import jobs, keys, prepared
-from core.errors import Blocked, Blocker, Erased
+from core.errors import Blocked, Blocker, Erased, NotFound
 from core.models import Actor
 from core.transactions import action, lock_names
 from retention.actions.folders import pin
@@ -30,13 +30,14 @@ from retention.actions.folders import pin
 @action
 def dispatch(*, proposal_id: UUID, lease: str, by: Actor) -> Attempt | Blocked:
     """A refusal is returned, not raised, because it is journalled and must not be rolled back."""
-    with turn_on(case_id_of(Proposal, proposal_id), by) as turn:
+    if (case_id := _lock_case_of.first(proposal_id)) is None:
+        raise NotFound(NO_SUCH_CASE)
+    with turn_on_locked(case_id, by) as turn:
         [revision] = _current_revision(proposal_id)
         effect = effect_of(turn.case, revision)
         slots = keys.pseudonyms(SLOT, *effect.slot)
         lock_names([freezes.LOCK], shared=True)
-        lock_names(slots)
-        turn.read_clock()
+        turn.lock_slots(slots)
         free_slot(slots, now=turn.now)
 
         lost = lease_blockers(turn, lease)
@@ -47,6 +48,12 @@ def dispatch(*, proposal_id: UUID, lease: str, by: Actor) -> Attempt | Blocked:
         if blockers := in_order([*ruling.against_dispatch(key), *ruling.needs_fresh_read(key), *lost]):
             return _turn_away(turn, line, proposal, facts, blockers)
         return _permit(turn, line, proposal.current, facts, effect)
+
+
+@prepared.Query
+def _lock_case_of(proposal_id: UUID) -> QuerySet[Case, UUID]:
+    found = Case.objects.filter(proposals=proposal_id).select_for_update(of=["self"], no_key=True)
+    return found.values_list("pk", flat=True)
 
 
 @prepared.Query

@@ -20,7 +20,7 @@ from core import keys
 from core.errors import Conflict, Forbidden, Invalid
 from core.models import Actor
 from core.rules.roles import Role
-from core.transactions import action, lock_names
+from core.transactions import action
 from retention.actions.folders import pin
 
 _BEYOND_AUTHORITY = {Code.REFUSED, Code.ACTION_PROHIBITED, Code.OVER_LIMIT}
@@ -37,8 +37,7 @@ def record_manual_effect(*, case_id: UUID, done: DoneByHand, by: Actor, recorded
         if recorded not in (None, turn.case.attempts.filter(outcome__key=done.outcome, manual=True).count()):
             raise Conflict("This was recorded after you opened the form. Send it again only if it was done twice.")
         effect = effect_asked(turn.case, done)
-        lock_names(keys.pseudonyms(SLOT, *effect.slot))
-        turn.read_clock()
+        turn.lock_slots(keys.pseudonyms(SLOT, *effect.slot))
         done_at = done.done_at or turn.now
         if done_at > turn.now:
             raise Invalid({"done_at": "This is in the future. Record it once it has been done."})

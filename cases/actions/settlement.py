@@ -9,15 +9,15 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from cases.actions import turns
-from cases.actions.turns import Turn, turn_on
-from cases.models import Attempt
+from cases.actions.turns import Turn, turn_on_locked
+from cases.models import Attempt, Case
 from cases.queries import cases
 from cases.rules.attempts import AttemptFacts
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Basis, Kind, OutcomeStatus, Result
 from core import clock, journal, prepared
 from core.errors import NotFound
 from core.models import Actor
-from core.transactions import action, lock_names
+from core.transactions import action
 from retention.actions.folders import pin, unpin
 from retention.models import Record
 
@@ -102,15 +102,14 @@ class Settlement:
 
 @contextmanager
 def settling(attempt_id: UUID, by: Actor | None, *, sender_needs_access: bool = True) -> Iterator[Settlement]:
-    found = _locks_for.first(attempt_id)
+    found = _lock_case_of.first(attempt_id)
     if found is None:
         raise NotFound(cases.NO_SUCH_CASE)
     case_id, slot, sender_id = found
     is_sender = by is not None and by.pk == sender_id and by.scope in (None, case_id)
-    with turn_on(case_id, by, check_access=sender_needs_access or not is_sender) as turn:
+    with turn_on_locked(case_id, by, check_access=sender_needs_access or not is_sender) as turn:
         if slot:
-            lock_names([slot])
-            turn.read_clock()
+            turn.lock_slots([slot])
         [attempt] = _attempt(attempt_id)
         attempt.case = turn.case
         settlement = Settlement(turn, attempt)
@@ -129,8 +128,9 @@ def lapsed(now: datetime) -> QuerySet[Attempt]:
 
 
 @prepared.Query
-def _locks_for(attempt_id: UUID) -> QuerySet[Attempt, tuple[UUID, str, UUID | None]]:
-    return Attempt.objects.filter(pk=attempt_id).values_list("case", "slot", "sender")
+def _lock_case_of(attempt_id: UUID) -> QuerySet[Case, tuple[UUID, str, UUID | None]]:
+    found = Case.objects.filter(attempts=attempt_id).select_for_update(of=["self"], no_key=True)
+    return found.values_list("pk", "attempts__slot", "attempts__sender")
 
 
 @prepared.Query

@@ -9,9 +9,10 @@ from uuid import UUID
 from cases.models import Case
 from cases.queries import cases
 from cases.rules import gate
-from core import clock, journal, prepared
+from core import journal, prepared
 from core.errors import Blocked
 from core.models import Actor
+from core.transactions import lock_names
 from retention.actions.store import Writer
 from retention.models import Record
 
@@ -45,9 +46,9 @@ class Turn:
         if blockers := list(gate.ended(self.case.status)):
             raise Blocked(blockers)
 
-    def read_clock(self) -> None:
-        """After waiting for another lock."""
-        self.now = self.store.now = clock.now()
+    def lock_slots(self, slots: list[str]) -> None:
+        """That may take a while, so the turn's time moves on."""
+        self.now = self.store.now = lock_names(slots)
 
     def finish(self) -> None:
         if self._changes:
@@ -60,6 +61,13 @@ def turn_on(case_id: UUID, by: Actor | None, *, check_access: bool = True) -> It
     """Lock a case. With no `by`, a job is acting."""
     # Alone, because a joined query that waits for its lock pairs the new row with the old rows of the others.
     prepared.run(_LOCK, [case_id])
+    with turn_on_locked(case_id, by, check_access=check_access) as turn:
+        yield turn
+
+
+@contextmanager
+def turn_on_locked(case_id: UUID, by: Actor | None, *, check_access: bool = True) -> Iterator[Turn]:
+    """For a caller that took the lock in the statement that found the case."""
     case, now = cases.unchecked_now(case_id)
     if by and check_access:
         cases.require_access(case, by)

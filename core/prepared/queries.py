@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import psycopg
-from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Expression, Field, Model, QuerySet
+from django.db import DEFAULT_DB_ALIAS
+from django.db.models import Expression, Field, JSONField, Model, QuerySet
 from django.db.models.base import ModelState
 from django.db.models.query import FlatValuesListIterable, ModelIterable  # type: ignore[attr-defined]
 
@@ -60,7 +60,9 @@ class _Compiled:
             f"${next(numbers)}" if isinstance(each, _Placeholder) else literal([each]) for each in parameters
         )
         columns = [column for column, _, _ in compiler.select]
-        self.converters = list(compiler.get_converters(columns).items())
+        # psycopg decodes binary JSON itself.
+        if any(not isinstance(column.field, JSONField) for _, column in compiler.get_converters(columns).values()):
+            raise TypeError("A prepared query cannot select a column that the ORM converts.")
         self.make: Callable[[Sequence[Any]], Any] = tuple
         if queryset._iterable_class is ModelIterable:
             self.make = _Loader(compiler.klass_info, columns, compiler.annotation_col_map).load
@@ -69,14 +71,7 @@ class _Compiled:
 
     def fetch(self, arguments: Sequence[Any]) -> list[Any]:
         rows = execute(psycopg.RawCursor, self.sql, [arguments[position] for position in self.positions]).fetchall()
-        return list(map(self.make, map(self._convert, rows) if self.converters else rows))
-
-    def _convert(self, row: Sequence[Any]) -> Sequence[Any]:
-        values, database = list(row), connections[DEFAULT_DB_ALIAS]
-        for position, (converters, column) in self.converters:
-            for convert in converters:
-                values[position] = convert(values[position], column, database)
-        return values
+        return list(map(self.make, rows))
 
 
 class _Loader:
