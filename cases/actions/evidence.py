@@ -81,7 +81,7 @@ def observe(*, attempt_id: UUID, text: str, by: Actor) -> Attempt:
 def record_report(settlement: Settlement, result: Result, said: dict[str, Any]) -> None:
     turn, attempt = settlement.turn, settlement.attempt
     lookups = [keys.pseudonym(CORRELATION, said["correlation_id"])] if said.get("correlation_id") else []
-    record = turn.store.keep_evidence("receipt", said, lookups=lookups, echoes=attempt.revision.record_id)
+    record = turn.store.keep_evidence("receipt", said, lookups=lookups, echoes=attempt.revision.record)
     prepared.insert(Receipt(attempt=attempt, result=result, by=turn.by, at=turn.now, record=record))
     status = attempts.after_report(settlement.facts, result)
     if attempt.kind == Kind.READ and not Proposal.objects.filter(current=attempt.revision_id).exists():
@@ -128,7 +128,7 @@ def record_look(settlement: Settlement, look: Look, *, evidence: Any, observed: 
         late_by=look.late_by,
         by=turn.by,
         at=turn.now,
-        record=turn.store.keep_evidence("verification", seen, echoes=attempt.revision.record_id),
+        record=turn.store.keep_evidence("verification", seen, echoes=attempt.revision.record),
     )
     prepared.insert(verification)
     attempt.has_receipt |= look.sighting == Sighting.PENDING and not verification.discounted

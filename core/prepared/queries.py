@@ -11,7 +11,7 @@ from django.db.models import Expression, Field, JSONField, Model, QuerySet
 from django.db.models.base import ModelState
 from django.db.models.query import FlatValuesListIterable, ModelIterable  # type: ignore[attr-defined]
 
-from core.prepared.statements import execute
+from core.prepared.statements import fetch
 
 P = ParamSpec("P")
 Row = TypeVar("Row")
@@ -70,7 +70,7 @@ class _Compiled:
             self.make = lambda row: row[0]
 
     def fetch(self, arguments: Sequence[Any]) -> list[Any]:
-        rows = execute(psycopg.RawCursor, self.sql, [arguments[position] for position in self.positions]).fetchall()
+        rows = fetch(psycopg.RawCursor, self.sql, [arguments[position] for position in self.positions])
         return list(map(self.make, rows))
 
 

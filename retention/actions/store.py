@@ -28,6 +28,7 @@ _SEALED = "A subject of this was erased or restricted, so nothing new may be kep
 _LINK = 'INSERT INTO retention_edge (child_id, parent_id, "into") SELECT %s, * FROM unnest(%s::uuid[], %s::uuid[])'
 _LOOK_UP = "INSERT INTO retention_lookup (record_id, folder_id, key) SELECT %s, %s, unnest(%s::text[])"
 _ADD_SUBJECTS = "UPDATE retention_folder SET other_subjects = other_subjects || %s::bigint[] WHERE id = %s"
+_HOLD_RECORDS = "SELECT FROM retention_record WHERE id = ANY(%s::uuid[]) ORDER BY id FOR SHARE"
 _HOLD_SUBJECTS = """
 SELECT FROM retention_subject
 WHERE id = ANY(ARRAY(SELECT unnest(subjects) FROM retention_record WHERE id = ANY(%s::uuid[]))) ORDER BY id FOR SHARE
@@ -93,20 +94,23 @@ class Writer:
         *,
         lookups: Sequence[str] = (),
         about: Sequence[int] = (),
-        echoes: UUID | None = None,
+        echoes: Record | None = None,
     ) -> Record | None:
         """Keep what must never be turned away: credentials are masked and listed, and erased subjects get no text.
 
         `echoes` is a record whose words it may repeat, so that erasing that one reaches it.
         """
+        if self.seal.erased:
+            return None
         parents = []
         if echoes:
-            _hold([echoes])
-            parents = _without_content(echoes)
+            self._seal_beyond(echoes.subjects)
+            prepared.run(_HOLD_RECORDS, [[echoes.pk]])
+            parents = _without_content(echoes.pk)
             about = [*about, *parents[0].subjects]
             if parents[0].restricted_at:
                 return None
-        if self.seal.erased or seal_on(sorted(set(about) - set(self.folder.subjects)), lock=True).erased:
+        if self._seal_beyond(about).erased:
             return None
         return self._keep(kind, content, Lineage(about=about, parents=parents), lookups)
 
@@ -114,6 +118,10 @@ class Writer:
         """For a hold's or a request's own folder, which must stay usable while its subject is restricted."""
         seal_on(self.folder.subjects, lock=True)
         return self._keep(kind, content, NO_LINEAGE, ())
+
+    def _seal_beyond(self, subjects: Sequence[int]) -> Seal:
+        """Hold those that `seal` does not."""
+        return seal_on(sorted(set(subjects) - set(self.folder.subjects)), lock=True)
 
     def _keep(self, kind: str, content: dict[str, Any], lineage: Lineage, lookups: Sequence[str]) -> Record:
         content, masked = credentials.mask(content)
@@ -197,7 +205,7 @@ class Writer:
 
 def _hold(ids: Sequence[UUID]) -> None:
     prepared.run(_HOLD_SUBJECTS, [list(ids)])
-    prepared.run("SELECT FROM retention_record WHERE id = ANY(%s::uuid[]) ORDER BY id FOR SHARE", [list(ids)])
+    prepared.run(_HOLD_RECORDS, [list(ids)])
 
 
 @prepared.Query
