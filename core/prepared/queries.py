@@ -9,7 +9,7 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS
 from django.db.models import Expression, Field, JSONField, Model, QuerySet
 from django.db.models.base import ModelState
-from django.db.models.query import FlatValuesListIterable, ModelIterable  # type: ignore[attr-defined]
+from django.db.models.query import FlatValuesListIterable, ModelIterable
 
 from core.prepared.statements import fetch
 
@@ -44,8 +44,8 @@ class _Placeholder(Expression):
         super().__init__(output_field=Field())
         self.position = position
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, list[Any]]:
-        return "%s", [self]
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return "%s", (self,)
 
 
 class _Compiled:

@@ -116,7 +116,9 @@ class Reader:
     def read_many(self, ids: Iterable[UUID | None]) -> Readings:
         """What these records say now: one that has been replaced reads as its latest version."""
         readings = self._judge_each(ids)
-        replaced = {id: each.record.series or id for id, each in readings.items() if each.record.replaced_at}
+        replaced = {
+            id: each.record.series or each.record.pk for id, each in readings.items() if each.record.replaced_at
+        }
         latest = self._judge(_latest_in(list(replaced.values())) if replaced else [])
         by_series = {each.record.series: each for each in latest.values()}
         readings.update({id: by_series[series] for id, series in replaced.items() if series in by_series})
