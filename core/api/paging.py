@@ -6,7 +6,7 @@ from typing import Annotated, Any, Generic, TypeVar
 from django.core import signing
 from django.db.models import Model, QuerySet
 from django.http import HttpRequest
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from core.errors import Invalid
 from core.rules.types import Reply, Request
@@ -23,6 +23,9 @@ class Paged(Request):
 
 
 class Page(Reply, Generic[Item]):
+    # Looking for docstrings in the source of each `Page[...]` takes a tenth of a second, and finds none.
+    model_config = ConfigDict(use_attribute_docstrings=False)
+
     results: list[Item]
     next: str | None
 

@@ -24,11 +24,13 @@ from core.rules import names, periods
 
 
 class Request(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True)
+    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
 
 
 class Reply(BaseModel):
-    model_config = ConfigDict(use_attribute_docstrings=True, json_schema_serialization_defaults_required=True)
+    model_config = ConfigDict(
+        defer_build=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
+    )
 
 
 def _not_blank(text: str) -> str:

@@ -95,13 +95,17 @@ class Instance:
 
     def add_user(self, name, *roles, options=()):
         """Add a person, and return a token of theirs."""
-        self.run("add_user", name, *(f"--role={role}" for role in roles), *options)
-        return self.add_token(name)
+        return self._with_token("add_user", name, *(f"--role={role}" for role in roles), *options)
 
     def add_agent(self, name, *options):
         """Add an agent, and return a token of its."""
-        self.run("add_agent", name, *options)
-        return self.add_token(name)
+        return self._with_token("add_agent", name, *options)
+
+    def _with_token(self, command, name, *options):
+        """Both commands in one process, since starting it takes far longer than they do."""
+        calls = [f"call_command{arguments!r}" for arguments in ((command, name, *options), ("add_token", name))]
+        script = "; ".join(["from django.core.management import call_command", *calls])
+        return self.run("shell", "--no-imports", "--command", script).stdout.split()[-1]
 
     def add_token(self, name):
         return self.run("add_token", name).stdout.strip()

@@ -4,9 +4,10 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from django.core.management.base import BaseCommand
 from django.db import connection, transaction
 from psycopg import sql
+
+from core.management.base import ActionCommand
 
 TABLES = """
     SELECT n.nspname, c.relname,
@@ -28,7 +29,7 @@ CONTROLS = {code: f"\\x{code:02x}" for code in [*range(32), *range(127, 160)]} |
 }
 
 
-class Command(BaseCommand):
+class Command(ActionCommand):
     help = "Print every row of every table as text, binary columns decoded, for an erasure audit."
 
     def handle(self, *args: Any, **options: Any) -> None:

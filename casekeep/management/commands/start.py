@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 from typing import Any, NoReturn
 
 from django.conf import settings
-from django.core.management import BaseCommand, call_command
+from django.core.management import call_command
 from django.db import connections
 
 from casekeep import database
@@ -22,13 +22,14 @@ from casekeep.embedded.postgres import Cluster
 from casekeep.embedded.processes import wait_until
 from casekeep.embedded.supervisor import Service, Supervisor
 from core.actions.actors import Access, add_person
+from core.management.base import ActionCommand
 from core.models import Actor
 from core.rules.roles import STAFF
 
 PATIENCE = 120
 
 
-class Command(BaseCommand):
+class Command(ActionCommand):
     help = "Run Casekeep on this machine: database, web server, worker and beat. Ctrl-C stops them all."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
