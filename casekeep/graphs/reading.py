@@ -7,7 +7,7 @@ beside it, or the log would grow by the whole state at each turn of a conversati
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from datetime import datetime
-from itertools import islice
+from itertools import islice, takewhile
 from typing import Annotated, Any
 from uuid import UUID
 
@@ -126,6 +126,16 @@ def saved_checkpoints(case_id: UUID, checkpoints: list[UUID], reader: Reader) ->
     return results
 
 
+def ancestors(case_id: UUID, start: UUID, *, now: datetime, limit: int) -> list[UUID]:
+    """This checkpoint, its parent and so on, as far as they are kept."""
+    with connection.cursor() as cursor:
+        cursor.execute(_ANCESTORS, {"case": case_id, "start": start, "limit": limit})
+        line = list(dict.fromkeys(id for (id,) in cursor.fetchall()))
+    entries = live(case_id, now).filter(is_checkpoint=True, checkpoint__in=line)
+    kept = set(entries.values_list("checkpoint", flat=True))
+    return list(takewhile(kept.__contains__, line))
+
+
 def pieces_of(
     case_id: UUID, ids: Collection[UUID], reader: Reader, *, room: int = REPLY_BYTES
 ) -> dict[UUID, ThreadPiece]:
@@ -152,14 +162,9 @@ def uses_of(records: QuerySet[Record]) -> set[UUID]:
 
 def _chosen(found: threads.Found, asked: CheckpointFilter) -> list[UUID]:
     """One more than the limit, if there are more."""
-    entries = live(found.id, found.now).filter(is_checkpoint=True)
-    if asked.ancestors:
-        with connection.cursor() as cursor:
-            cursor.execute(_ANCESTORS, {"case": found.id, "start": asked.checkpoint, "limit": asked.limit + 1})
-            line = list(dict.fromkeys(id for (id,) in cursor.fetchall()))
-        kept = set(entries.filter(checkpoint__in=line).values_list("checkpoint", flat=True))
-        return line[: next((depth for depth, id in enumerate(line) if id not in kept), None)]
-    entries = entries.filter(pruned=False)
+    if asked.ancestors and asked.checkpoint:
+        return ancestors(found.id, asked.checkpoint, now=found.now, limit=asked.limit + 1)
+    entries = live(found.id, found.now).filter(is_checkpoint=True, pruned=False)
     if asked.namespace:
         entries = entries.filter(
             record__in=looked_up(NAMESPACE, asked.namespace).filter(folder=found.id).values("record")

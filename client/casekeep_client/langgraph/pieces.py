@@ -84,14 +84,17 @@ class Cutter:
             return {"$pairs": self._list([[key, item] for key, item in value.items()], 1)}
         return self._plain(value)
 
-    def _list(self, items: list[Any], depth: int, *, whole: bool = False) -> Json:
+    def _list(self, items: list[Any], depth: int, *, whole: bool = False) -> Any:
         """With `whole`, this is the inside of the piece for `items`, which must not refer to itself."""
         first = len(self._picture(items[0]))
         run = GROUP if first >= SMALL else 1 << (MEDIUM // first).bit_length()
         spans = list(_spans(len(items), run, whole=whole))
         parts = [self._refer(items[span], self._picture(items[span])) for span in spans]
         rest = items[spans[-1].stop :] if spans else items
-        last = {"$list": [self._item(item, depth, len(rest)) for item in rest]}
+        if all(type(item) in (int, float) or (type(item) is str and len(item) < SMALL // 2) for item in rest):
+            last = self._plain(rest)
+        else:
+            last = {"$list": [self._item(item, depth, len(rest)) for item in rest]}
         return {"$join": [*parts, last] if rest else parts} if parts else last
 
     def _item(self, item: Any, depth: int, among: int) -> Any:
