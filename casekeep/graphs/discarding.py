@@ -9,7 +9,7 @@ from django.db.models import QuerySet
 from casekeep.graphs import reading, threads
 from casekeep.graphs.indexing import RUN
 from casekeep.graphs.models import Entry
-from casekeep.graphs.shapes import PlacedCheckpoint, Thread
+from casekeep.graphs.shapes import Thread, ThreadCheckpoint
 from cases.actions.turns import Turn, turn_on
 from cases.models import Case
 from cases.queries import cases
@@ -80,7 +80,7 @@ class _Lines:
         self._steps: dict[UUID, tuple[UUID | None, frozenset[str], list[str] | None]] = {}
         entries = reading.live(case_id, now).filter(is_checkpoint=True).select_related("record")
         for entry in entries.defer("record__search").order_by("record__created_at").iterator(chunk_size=100):
-            saved = PlacedCheckpoint(**entry.record.content)
+            saved = ThreadCheckpoint(**entry.record.content)
             self.namespaces[entry.checkpoint] = saved.namespace
             self._steps[entry.checkpoint] = saved.parent, frozenset(saved.channels), saved.rebuilds
             if not entry.pruned:

@@ -6,13 +6,13 @@ from uuid import UUID
 from django.db import connection
 from pydantic import ValidationError
 
-from casekeep.graphs.shapes import PlacedCheckpoint, PlacedWrites
+from casekeep.graphs.shapes import ThreadCheckpoint, ThreadWrites
 from core import keys
 from retention.models import Folder, Lookup
 from retention.rules.vocabulary import GRAPH_CHECKPOINT, GRAPH_WRITES
 
 NAMESPACE, RUN = "graph namespace", "graph run"
-Placed = PlacedCheckpoint | PlacedWrites
+Placed = ThreadCheckpoint | ThreadWrites
 
 _INSERT = "INSERT INTO graphs_entry (record_id, case_id, checkpoint, parent, is_checkpoint, nested, pruned) VALUES "
 
@@ -20,9 +20,9 @@ _INSERT = "INSERT INTO graphs_entry (record_id, case_id, checkpoint, parent, is_
 def index(case_id: UUID, entries: Mapping[UUID, Placed]) -> None:
     rows, lookups = [], []
     for id, entry in entries.items():
-        is_checkpoint = isinstance(entry, PlacedCheckpoint)
-        rows += [id, case_id, entry.checkpoint, entry.parent, is_checkpoint, bool(entry.namespace)]
-        if isinstance(entry, PlacedCheckpoint):
+        is_checkpoint, parent = isinstance(entry, ThreadCheckpoint), getattr(entry, "parent", None)
+        rows += [id, case_id, entry.checkpoint, parent, is_checkpoint, bool(entry.namespace)]
+        if isinstance(entry, ThreadCheckpoint):
             named = ((NAMESPACE, entry.namespace), (RUN, entry.run))
             found_by = (keys.pseudonym(purpose, name) for purpose, name in named if name)
             lookups += [Lookup(key=key, record_id=id, folder_id=case_id) for key in found_by]
@@ -36,7 +36,7 @@ def index_folder(folder: Folder) -> None:
     """For a thread whose records came whole, from a case file or from another thread."""
     records = folder.records.filter(kind__in=[GRAPH_CHECKPOINT, GRAPH_WRITES], destroyed_at=None, restricted_at=None)
     for record in records.only("kind", "body", "folder").iterator(chunk_size=100):
-        shape = PlacedCheckpoint if record.kind == GRAPH_CHECKPOINT else PlacedWrites
+        shape = ThreadCheckpoint if record.kind == GRAPH_CHECKPOINT else ThreadWrites
         try:
             index(folder.pk, {record.pk: shape.model_validate(record.content)})
         except ValidationError:

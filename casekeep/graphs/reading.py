@@ -20,13 +20,13 @@ from casekeep.graphs.indexing import NAMESPACE
 from casekeep.graphs.models import Entry
 from casekeep.graphs.shapes import (
     Label,
-    PlacedCheckpoint,
-    PlacedWrites,
     SavedCheckpoint,
     Thread,
+    ThreadCheckpoint,
     ThreadCheckpoints,
     ThreadPiece,
     ThreadPieces,
+    ThreadWrites,
 )
 from core.api.paging import Limit
 from core.errors import Erased
@@ -120,9 +120,9 @@ def saved_checkpoints(case_id: UUID, checkpoints: list[UUID], reader: Reader) ->
     results = []
     for checkpoint in taken:
         own = [contents[id] for id, is_own, _ in parts[checkpoint] if is_own]
-        writes = [PlacedWrites(**contents[id]) for id, is_own, _ in parts[checkpoint] if not is_own]
+        writes = [ThreadWrites(**contents[id]) for id, is_own, _ in parts[checkpoint] if not is_own]
         if own:
-            results.append(SavedCheckpoint(checkpoint=PlacedCheckpoint(**own[-1]), writes=writes))
+            results.append(SavedCheckpoint(checkpoint=ThreadCheckpoint(**own[-1]), writes=writes))
     return results
 
 

@@ -9,7 +9,7 @@ from django.db import connection
 from casekeep.graphs import reading, threads
 from casekeep.graphs.indexing import Placed, index
 from casekeep.graphs.models import Entry
-from casekeep.graphs.shapes import PlacedCheckpoint, PlacedWrites, Thread, ThreadPiece, ThreadSave, ThreadState
+from casekeep.graphs.shapes import Thread, ThreadCheckpoint, ThreadPiece, ThreadSave, ThreadState, ThreadWrites
 from casekeep.graphs.threads import Found
 from cases.actions.opening import add_subjects, open_case
 from cases.models import Case
@@ -47,7 +47,8 @@ FROM graphs_entry WHERE case_id = %(case)s AND checkpoint = ANY(%(checkpoints)s:
 
 @action
 def save(*, asked: ThreadSave, by: Actor) -> ThreadState:
-    entries = _placed(asked)
+    _require_order(asked)
+    entries: dict[UUID, Placed] = {**asked.writes, **asked.checkpoints}
     contents = {id: each.model_dump(exclude_defaults=True) for id, each in (asked.pieces | entries).items()}
     _require_no_credential(asked, contents)
     found = threads.find(asked, by, lock=True) or open_thread(asked, by, subjects=asked.subjects)
@@ -58,22 +59,20 @@ def save(*, asked: ThreadSave, by: Actor) -> ThreadState:
     _require_not_late(asked, found, checkpoints)
     if any(found.subject_keys.isdisjoint(subject_keys(subject)) for subject in asked.subjects):
         writer = Writer(add_subjects(case_id=found.id, subjects=asked.subjects, by=by).folder, by, found.now)
-    state = ThreadState(case=found.id, generation=found.generation)
-    if asked.place and checkpoints.get(asked.place.checkpoint) == "pruned":
-        return state
     _require_pieces(found, used, records)
 
-    kinds = {id: _kind(each) for id, each in (asked.pieces | entries).items() if id not in records}
-    if kinds:
+    # Writes can lag behind a pruning. They are of no more use, and no reason to stop the graph.
+    entries = {id: each for id, each in entries.items() if checkpoints.get(each.checkpoint) != "pruned"}
+    if kinds := {id: _kind(each) for id, each in (asked.pieces | entries).items() if id not in records}:
         parts = [Part(id, kind, jsontext.dumps(contents[id]).encode()) for id, kind in kinds.items()]
         keep_parts(writer, parts, found.retention_class)
         new = {id: entry for id, entry in entries.items() if id in kinds}
         index(found.id, new)
         if found.active_at < found.now - ACTIVE_WITHIN:
             Case.objects.filter(pk=found.id).update(active_at=found.now)
-        if any(isinstance(each, PlacedWrites) and each.interrupted and not each.namespace for each in new.values()):
+        if any(isinstance(each, ThreadWrites) and each.interrupted and not each.namespace for each in new.values()):
             journal.append(found.id, "thread.interrupted", by=by, at=found.now)
-    return state
+    return ThreadState(case=found.id, generation=found.generation)
 
 
 def open_thread(asked: Thread, by: Actor, *, subjects: Iterable[str], purposes: Iterable[str] = ()) -> Found:
@@ -90,11 +89,7 @@ def open_thread(asked: Thread, by: Actor, *, subjects: Iterable[str], purposes: 
     return found
 
 
-def _placed(asked: ThreadSave) -> dict[UUID, Placed]:
-    if asked.place is None:
-        if asked.pieces or asked.checkpoints or asked.writes:
-            raise Invalid({"place": "Say which checkpoint this is for."})
-        return {}
+def _require_order(asked: ThreadSave) -> None:
     ids = [*asked.pieces, *asked.checkpoints, *asked.writes]
     if len(set(ids)) < len(ids):
         raise Invalid({"pieces": "Give each piece, checkpoint and set of writes an identifier of its own."})
@@ -103,15 +98,12 @@ def _placed(asked: ThreadSave) -> dict[UUID, Placed]:
         if not later.isdisjoint(piece.uses):
             raise Invalid({f"pieces.{id}.uses": "Send each piece after those that it uses."})
         later.remove(id)
-    place = dict(asked.place)
-    entries: dict[UUID, Placed] = {id: PlacedWrites(**place, **dict(each)) for id, each in asked.writes.items()}
-    return entries | {id: PlacedCheckpoint(**place, **dict(each)) for id, each in asked.checkpoints.items()}
 
 
 def _kind(part: ThreadPiece | Placed) -> str:
     if isinstance(part, ThreadPiece):
         return GRAPH_GROUP if part.uses else GRAPH_VALUE
-    return GRAPH_CHECKPOINT if isinstance(part, PlacedCheckpoint) else GRAPH_WRITES
+    return GRAPH_CHECKPOINT if isinstance(part, ThreadCheckpoint) else GRAPH_WRITES
 
 
 def _require_no_credential(asked: ThreadSave, contents: Mapping[UUID, object]) -> None:
@@ -122,8 +114,8 @@ def _require_no_credential(asked: ThreadSave, contents: Mapping[UUID, object]) -
 
 
 def _named(asked: ThreadSave) -> list[UUID]:
-    place = asked.place
-    return [*filter(None, (place.checkpoint, place.parent) if place else ()), *asked.within]
+    own = [id for each in asked.checkpoints.values() for id in (each.checkpoint, each.parent) if id]
+    return list({*own, *(each.checkpoint for each in asked.writes.values()), *asked.follows})
 
 
 def _known(found: Found, ids: list[UUID], named: list[UUID]) -> tuple[dict[UUID, bool], dict[UUID, str]]:

@@ -21,6 +21,9 @@ class ThreadPiece(Request):
 
 
 class ThreadCheckpoint(Request):
+    namespace: Label = ""
+    checkpoint: UUID
+    parent: UUID | None = None
     channels: dict[str, Any]
     state: Any
     metadata: Any
@@ -31,25 +34,15 @@ class ThreadCheckpoint(Request):
 
 
 class ThreadWrites(Request):
+    """What one task wrote, in the step after `checkpoint`."""
+
+    namespace: Label = ""
+    checkpoint: UUID
     task: Label
     path: Label = ""
     values: Any
     interrupted: Flag = False
     uses: Ids = []
-
-
-class ThreadPlace(Request):
-    checkpoint: UUID
-    parent: UUID | None = None
-    namespace: Label = ""
-
-
-class PlacedCheckpoint(ThreadCheckpoint, ThreadPlace):
-    pass
-
-
-class PlacedWrites(ThreadWrites, ThreadPlace):
-    pass
 
 
 class Thread(Request):
@@ -64,9 +57,8 @@ class ThreadSave(Thread):
     subjects: Lines = []
     generation: Annotated[str, Field(max_length=100)] | None = None
     """As it was when this run read the thread."""
-    place: ThreadPlace | None = None
-    within: Annotated[list[UUID], Field(max_length=100)] = []
-    """The checkpoints of the graphs that this one runs inside."""
+    follows: Annotated[list[UUID], Field(max_length=100)] = []
+    """The checkpoints that it belongs to or comes after, in this graph and in those around it."""
     starts: Flag = False
     """This is, or is for, a checkpoint with no parent, of the outermost graph."""
     pieces: Annotated[dict[UUID, ThreadPiece], Field(max_length=1000)] = {}
@@ -82,8 +74,8 @@ class ThreadState(Reply):
 
 
 class SavedCheckpoint(Reply):
-    checkpoint: PlacedCheckpoint
-    writes: list[PlacedWrites]
+    checkpoint: ThreadCheckpoint
+    writes: list[ThreadWrites]
     """Oldest first."""
 
     @property

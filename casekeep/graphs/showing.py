@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from casekeep.graphs import reading
-from casekeep.graphs.shapes import PlacedWrites, ThreadPiece
+from casekeep.graphs.shapes import ThreadPiece, ThreadWrites
 from retention.queries.access import Reader
 
 LAST_ITEMS, MOST_KEYS, MOST_CHARACTERS, MAX_DEPTH = 8, 40, 1500, 24
@@ -24,7 +24,7 @@ class Showing:
         self._pieces: dict[UUID, ThreadPiece] = {}
         self._reads_left, self._values_left = MOST_READS, MOST_VALUES
 
-    def written(self, part: PlacedWrites, channel: str) -> list[Any]:
+    def written(self, part: ThreadWrites, channel: str) -> list[Any]:
         pairs = part.values if isinstance(part.values, list) else []
         theirs = [pair[1] for pair in pairs if isinstance(pair, list) and len(pair) == 2 and pair[0] == channel]
         return [self.show(value, part.uses) for value in theirs[-LAST_ITEMS:]]

@@ -89,7 +89,7 @@ class CasekeepSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        self._send(saving.of_checkpoint(self._thread(config), self.serde, config, checkpoint, metadata))
+        saving.of_checkpoint(self._thread(config), self.serde, config, checkpoint, metadata).send(self._transport)
         return _config_of(checkpoint, config)
 
     async def aput(
@@ -99,18 +99,22 @@ class CasekeepSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        await self._asend(saving.of_checkpoint(self._thread(config), self.serde, config, checkpoint, metadata))
+        await saving.of_checkpoint(self._thread(config), self.serde, config, checkpoint, metadata).asend(
+            self._transport
+        )
         return _config_of(checkpoint, config)
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        self._send(saving.of_writes(self._thread(config), self.serde, config, writes, task_id, task_path))
+        saving.of_writes(self._thread(config), self.serde, config, writes, task_id, task_path).send(self._transport)
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        await self._asend(saving.of_writes(self._thread(config), self.serde, config, writes, task_id, task_path))
+        await saving.of_writes(self._thread(config), self.serde, config, writes, task_id, task_path).asend(
+            self._transport
+        )
 
     def delete_thread(self, thread_id: str) -> None:
         self.prune([thread_id], strategy="delete")
@@ -145,14 +149,6 @@ class CasekeepSaver(BaseCheckpointSaver[int]):
     def _get(self, config: RunnableConfig) -> Steps[CheckpointTuple | None]:
         configurable = config["configurable"]
         return self._loader(config).one(configurable.get("checkpoint_ns") or "", configurable.get("checkpoint_id"))
-
-    def _send(self, save: saving.Save) -> None:
-        with save.thread.lock:
-            run(save.send(self._transport))
-
-    async def _asend(self, save: saving.Save) -> None:
-        async with save.thread.async_lock:
-            await arun(save.send(self._transport))
 
     def _prune(self, thread_ids: Sequence[str], strategy: str) -> Steps[None]:
         if strategy not in _PRUNING:

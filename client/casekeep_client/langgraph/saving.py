@@ -1,71 +1,131 @@
 """Sending a checkpoint or a task's writes, with whichever of their pieces the server lacks."""
 
+import asyncio
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, InvalidStateError, wait
+from contextlib import contextmanager, suppress
 from typing import Any
 from uuid import UUID, uuid4
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.checkpoint.base import Checkpoint, CheckpointMetadata, get_serializable_checkpoint_metadata
+from langgraph.checkpoint.base import (
+    WRITES_IDX_MAP,
+    Checkpoint,
+    CheckpointMetadata,
+    get_serializable_checkpoint_metadata,
+)
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.types import INTERRUPT
 
 from casekeep_client.errors import Conflict
-from casekeep_client.langgraph.pieces import Cutter, Piece, unsent
+from casekeep_client.langgraph.pieces import Cutter, unsent
 from casekeep_client.langgraph.threads import Thread
-from casekeep_client.steps import Steps
+from casekeep_client.steps import Steps, arun, run
 from casekeep_client.transport import Json, Transport
 
 # The server takes 1 MiB, and 1,000 pieces.
 REQUEST_BYTES, REQUEST_PIECES = 900 * 1024, 500
 TRIES = 3
 FEW_WRITES = 32
+# The seconds for which writes wait for the checkpoint that follows them.
+LINGER, MOST_LINGERING = 0.025, 4
 
 
 class Save:
-    """It is cut into pieces when it is made, so that this need not wait for the thread's other saves."""
+    """A checkpoint, or a task's writes. It is cut into pieces when it is made, without waiting for other saves."""
 
     def __init__(
-        self, thread: Thread, serde: SerializerProtocol, about: Json, field: str, cut: Callable[[Cutter], Json]
+        self,
+        thread: Thread,
+        serde: SerializerProtocol,
+        about: Json,
+        cut: Callable[[Cutter], Json],
+        *,
+        after: str | None,
+        task: str | None = None,
+        lingers: bool = False,
     ) -> None:
-        self.thread, self._serde, self._about, self._field, self._cut = thread, serde, about, field, cut
+        self._thread, self._serde, self._about, self._cut = thread, serde, about, cut
+        self._after, self._task = after, task
+        self._lingers = lingers and len(thread.lingering) < MOST_LINGERING
+        self._sent: Future[None] = Future()
         self._prepare()
 
-    def _prepare(self) -> None:
-        cutter = Cutter(self._serde, self.thread.known)
-        entry = self._cut(cutter)
-        self._uses = cutter.uses
-        self._entry = {self._field: {str(uuid4()): {**entry, "uses": [piece.id for piece in cutter.uses]}}}
+    def send(self, transport: Transport) -> None:
+        with self._offered():
+            if self._lingers:
+                wait([self._sent], LINGER)
+            with self._thread.lock:
+                run(self._send_with_others(transport))
 
-    def send(self, transport: Transport) -> Steps[None]:
-        for _ in range(TRIES - 1):
+    async def asend(self, transport: Transport) -> None:
+        with self._offered():
+            if self._lingers:
+                await asyncio.wait([asyncio.wrap_future(self._sent)], timeout=LINGER)
+            async with self._thread.async_lock:
+                await arun(self._send_with_others(transport))
+
+    @contextmanager
+    def _offered(self) -> Iterator[None]:
+        """LangGraph saves a step's writes in the background, just before its checkpoint. One request can take both."""
+        if self._lingers:
+            self._thread.lingering.append(self)
+        try:
+            yield
+        finally:
+            if self._lingers:
+                self._thread.lingering.remove(self)
+
+    def _prepare(self) -> None:
+        cutter = Cutter(self._serde, self._thread.known)
+        entry = self._cut(cutter)
+        self._id, self._uses = str(uuid4()), cutter.uses
+        self._entry = {**entry, "uses": [piece.id for piece in cutter.uses]}
+
+    def _send_with_others(self, transport: Transport) -> Steps[None]:
+        if self._sent.done():
+            return
+        offered = [each for each in list(self._thread.lingering) if each._after == self._after]
+        # Two saves for one task must stay in order, so they never share a request.
+        others = {each._task: each for each in offered if each._task != self._task and not each._sent.done()}
+        saves = [*others.values(), self]
+        for tries_left in reversed(range(TRIES)):
             try:
-                return (yield from self._send(transport))
+                yield from self._post(transport, saves)
+                break
             except Conflict as error:
-                if error.code != "piece_missing":
+                if error.code != "piece_missing" or not tries_left:
                     raise
             # It was pruned or has expired, and there is no telling what else was.
-            self.thread.known = {}
-            self._prepare()
-        return (yield from self._send(transport))
+            self._thread.known = {}
+            for each in saves:
+                each._prepare()
+        for each in saves:
+            with suppress(InvalidStateError):
+                each._sent.set_result(None)
 
-    def _send(self, transport: Transport) -> Steps[None]:
-        batch: dict[Piece, Json] = {}
-        size = 0
-        for piece, content in [*unsent(self._uses).items(), (None, self._entry)]:
-            more = len(json.dumps(content)) + 50
-            if batch and (size + more > REQUEST_BYTES or len(batch) == REQUEST_PIECES):
-                yield from self._post(transport, batch, {})
-                batch, size = {}, 0
-            if piece:
-                batch[piece], size = content, size + more
-        yield from self._post(transport, batch, self._entry)
-
-    def _post(self, transport: Transport, batch: dict[Piece, Json], entry: Json) -> Steps[None]:
-        pieces = {piece.id: content for piece, content in batch.items()}
-        yield from tell(transport, self.thread, {**self._about, "pieces": pieces, **entry})
-        for piece in batch:
+    def _post(self, transport: Transport, saves: "list[Save]") -> Steps[None]:
+        pieces = unsent([piece for each in saves for piece in each._uses])
+        parts = [("pieces", piece.id, content) for piece, content in pieces.items()]
+        parts += [("checkpoints" if each._task is None else "writes", each._id, each._entry) for each in saves]
+        for batch in _batches(parts):
+            yield from tell(transport, self._thread, self._about | batch)
+        for piece in pieces:
             piece.unsent = None
+
+
+def _batches(parts: list[tuple[str, str, Json]]) -> Iterator[Json]:
+    batch: Json = {}
+    size = count = 0
+    for field, id, content in parts:
+        more = len(json.dumps(content)) + len(id)
+        if batch and (size + more > REQUEST_BYTES or count == REQUEST_PIECES):
+            yield batch
+            batch, size, count = {}, 0, 0
+        batch.setdefault(field, {})[id] = content
+        size, count = size + more, count + 1
+    yield batch
 
 
 def tell(transport: Transport, thread: Thread, body: Json) -> Steps[None]:
@@ -88,9 +148,13 @@ def of_checkpoint(
     metadata = get_serializable_checkpoint_metadata(config, given)
     state = {name: value for name, value in checkpoint.items() if name not in ("id", "channel_values")}
     rebuilds = list(metadata.get("counters_since_delta_snapshot") or ())
+    parent = config["configurable"].get("checkpoint_id") or None
+    place = {**_place(config, checkpoint["id"]), "parent": parent}
+    thread.has_deltas = bool(rebuilds)
 
     def cut(cutter: Cutter) -> Json:
         return {
+            **place,
             "channels": {name: cutter.cut(value) for name, value in checkpoint["channel_values"].items()},
             "state": cutter.inline(state),
             "metadata": cutter.inline(metadata),
@@ -99,10 +163,8 @@ def of_checkpoint(
             "rebuilds": rebuilds if rebuilds or metadata.get("source") == "loop" else None,
         }
 
-    place = {**_place(config, checkpoint["id"]), "parent": config["configurable"].get("checkpoint_id") or None}
-    about = _about(config, *(metadata.get("parents") or {}).values())
-    about |= {"place": place, "starts": not (place["parent"] or place["namespace"])}
-    return Save(thread, serde, about, "checkpoints", cut)
+    about = _about(config, checkpoint["id"], parent, *(metadata.get("parents") or {}).values())
+    return Save(thread, serde, about | {"starts": not (parent or place["namespace"])}, cut, after=parent)
 
 
 def of_writes(
@@ -113,29 +175,33 @@ def of_writes(
     task: str,
     path: str,
 ) -> Save:
+    after, channels = config["configurable"]["checkpoint_id"], {channel for channel, _ in writes}
+    fixed = {**_place(config, after), "task": task, "path": path, "interrupted": INTERRUPT in channels}
+
     def cut(cutter: Cutter) -> Json:
         if len(writes) <= FEW_WRITES:
             values: Any = [[channel, cutter.cut(value)] for channel, value in writes]
         else:
             values = cutter.cut([list(write) for write in writes])
-        return {"task": task, "path": path, "values": values, "interrupted": any(w[0] == INTERRUPT for w in writes)}
+        return {**fixed, "values": values}
 
-    about = _about(config) | {"place": _place(config, config["configurable"]["checkpoint_id"])}
-    return Save(thread, serde, about, "writes", cut)
+    # No checkpoint follows an interrupt or an error, and one with a delta channel waits for its writes.
+    lingers = not thread.has_deltas and channels.isdisjoint(WRITES_IDX_MAP)
+    return Save(thread, serde, _about(config, after), cut, after=after, task=task, lingers=lingers)
 
 
 def _place(config: RunnableConfig, checkpoint_id: str) -> Json:
     return {"checkpoint": checkpoint_id, "namespace": config["configurable"].get("checkpoint_ns") or ""}
 
 
-def _about(config: RunnableConfig, *parents: str) -> Json:
+def _about(config: RunnableConfig, *checkpoints: str | None) -> Json:
     """Whom the thread is about, and the checkpoints by which the server can tell a run that it has outlived."""
     configurable = config["configurable"]
     subjects = configurable.get("casekeep_subjects") or []
-    within = {*parents, *(configurable.get("checkpoint_map") or {}).values()}
+    follows = {*checkpoints, *(configurable.get("checkpoint_map") or {}).values()}
     return {
         "subjects": [subjects] if isinstance(subjects, str) else list(subjects),
-        "within": sorted(filter(is_uuid, within)),
+        "follows": sorted(id for id in follows if id and is_uuid(id)),
     }
 
 

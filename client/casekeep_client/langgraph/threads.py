@@ -23,6 +23,9 @@ class Thread:
     generation: str | None = None
     subjects: set[str] = field(default_factory=set)
     known: Known = field(default_factory=dict)
+    has_deltas: bool = False
+    # Saves of writes that wait for another save to take them along.
+    lingering: list[Any] = field(default_factory=list)
     # Saves take turns, so that a message that is in a task's writes and in the next checkpoint is sent once.
     lock: threading.Lock = field(default_factory=threading.Lock)
     _in_loop: tuple[asyncio.AbstractEventLoop, asyncio.Lock] | None = None
