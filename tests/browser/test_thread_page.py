@@ -29,7 +29,6 @@ def test_a_reviewer_sees_where_a_thread_stands(world, live_server, page):
         for text in ("Waiting at an interrupt", "Refund the lamp?", "<script>alert(1)</script>", "2030-01-31"):
             expect(card).to_contain_text(text)
         expect(card).not_to_contain_text("Earlier message 0")
-        page.screenshot(path="/tmp/saver-page.png", full_page=True)
         assert accessibility_faults(page) == []
 
         asking(saver).invoke(Command(resume="Refunded."), config)

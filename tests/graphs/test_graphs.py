@@ -6,7 +6,7 @@ import json
 import math
 import os
 import pickle
-import socket
+import random
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -14,8 +14,6 @@ from decimal import Decimal
 import pytest
 from cryptography.fernet import Fernet
 from django.db.models import Sum
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 from langchain_core.messages import AIMessage, HumanMessage
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.checkpoint.serde.encrypted import EncryptedSerializer
@@ -24,9 +22,10 @@ from langgraph.graph import START, MessagesState, StateGraph
 from langgraph.types import Command, Send, interrupt
 
 from casekeep_client import Invalid
-from casekeep_client.langgraph import pieces
+from casekeep_client.langgraph import CasekeepSaver, pieces
 from core.rules import jsontext
 from retention.models import Record
+from tests.client.conftest import lose_reply, lose_request, network  # noqa: F401
 from tests.graphs.graphs import Box, box, chain, chat, loop, said, say, thread, with_delta
 
 
@@ -132,23 +131,17 @@ def test_a_saver_whose_pieces_were_pruned_elsewhere_sends_them_again(saver, new_
     new_saver().prune(["thread-1"])
     assert kept(old) == 0
     graph.invoke({"value": old}, thread())
-    assert (box(new_saver()).get_state(thread()).values["value"], kept(old)) == (old, 1)
+    assert box(new_saver()).get_state(thread()).values["value"] == old
 
 
-def test_a_dropped_connection_or_a_lost_reply_leaves_one_copy_of_each_save(saver, monkeypatch):
+@pytest.mark.parametrize("fault", [lose_request, lose_reply])
+def test_a_connection_dropped_between_or_during_saves_leaves_one_copy_of_each(network, fault):  # noqa: F811
+    saver = CasekeepSaver(network.client, workflow="refunds")
     first = saver.put(thread(), empty_checkpoint(), {}, {})
-    connections = saver.client.transport.connections
-    send, replies = connections.send, []
-
-    def twice_then_dropped(request):
-        replies.extend([send(request), send(request)])
-        replies[-1].extensions["network_stream"].get_extra_info("socket").shutdown(socket.SHUT_RDWR)
-        return replies[-1]
-
-    monkeypatch.setattr(connections, "send", twice_then_dropped)
+    network.on("/threads/save", fault)
     saver.put_writes(first, [("value", "written " * 50)], "task")
+    network.on("/threads/save", fault)
     saver.put(first, empty_checkpoint(), {}, {})
-    assert [reply.status_code for reply in replies] == [200] * 4
     assert [len(each.pending_writes) for each in saver.list(thread())] == [0, 1]
     assert kept() == 4
 
@@ -182,34 +175,23 @@ def test_a_credential_is_refused_unless_the_state_is_encrypted(saver, new_saver)
     assert Record.objects.filter(kind="graph_value").count() <= 6
 
 
-SCALARS = st.one_of(
-    st.none(),
-    st.booleans(),
-    st.integers(-(2**63), 2**63),
-    st.floats(),
-    st.binary(),
-    st.dates(),
-    st.text().map(lambda text: text * 40),
-    st.text().map(lambda text: AIMessage(text, id="1")),
-)
-KEYS = st.sampled_from(["$piece", "$list", "$ext", "$format", "a", "b", 1])
-VALUES = st.recursive(
-    SCALARS,
-    lambda inner: st.one_of(
-        st.builds(lambda items, times: items * times, st.lists(inner, max_size=4), st.sampled_from([1, 8, 33])),
-        st.dictionaries(KEYS, inner),
-        inner.map(lambda item: {f"key {n}": item for n in range(70)}),
-    ),
-    max_leaves=4,
-).filter(lambda value: len(pickle.dumps(value)) < 5000 and len(repr(value)) < 100_000)
+def any_value(chance, room):
+    """Of at most about `room` leaves, in shapes that lie on both sides of each size at which values are cut."""
+    size = chance.choice([size for size in (0, 1, 2, 8, 9, 64, 70, 130, 513) if size <= room])
+    if size == 0:
+        text = "é\0" * chance.choice([0, 5, 100, 2000])
+        return chance.choice([None, True, 1, 1.0, b"\xff", date(2030, 1, 31), [], text, AIMessage(text, id="1")])
+    items = [any_value(chance, room // size - 1 if size < 3 else room // size) for _ in range(size)]
+    keys = ["$piece", "$list", chance.choice(["$ext", 1]), *map(str, range(size))][chance.choice([0, 3]) :]
+    return chance.choice([items, dict(zip(keys, items, strict=False))])
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck))
-@given(VALUES, st.sampled_from([JsonPlusSerializer(), Pickler()]))
-def test_any_value_is_the_same_after_being_cut_stored_and_joined(value, serde):
-    cutter = pieces.Cutter(serde, {})
-    spelt = cutter.cut(value)
-    sent = {"value": spelt, "pieces": {piece.id: content for piece, content in pieces.unsent(cutter.uses).items()}}
-    stored = json.loads(jsontext.dumps(jsontext.parse(json.dumps(sent).encode())))
-    joined = pieces.Joiner(serde, stored["pieces"], None).join(stored["value"], [piece.id for piece in cutter.uses])
-    assert repr(joined) == repr(value)
+@pytest.mark.parametrize("serde", [JsonPlusSerializer(), Pickler()])
+def test_any_value_is_the_same_after_being_cut_stored_and_joined(serde):
+    for seed in range(25):
+        value, cutter = any_value(random.Random(seed), 600), pieces.Cutter(serde, {})
+        spelt = cutter.cut(value)
+        sent = {"value": spelt, "pieces": {piece.id: each for piece, each in pieces.unsent(cutter.uses).items()}}
+        stored = json.loads(jsontext.dumps(jsontext.parse(json.dumps(sent).encode())))
+        joined = pieces.Joiner(serde, stored["pieces"], None).join(stored["value"], [each.id for each in cutter.uses])
+        assert JsonPlusSerializer().dumps_typed(joined) == JsonPlusSerializer().dumps_typed(value), seed

@@ -89,7 +89,8 @@ class CasekeepSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        saving.of_checkpoint(self._thread(config), self.serde, config, checkpoint, metadata).send(self._transport)
+        save = saving.of_checkpoint(self._thread(config), self.serde, config, checkpoint, metadata)
+        save.send(self._transport)
         return _config_of(checkpoint, config)
 
     async def aput(
@@ -107,7 +108,8 @@ class CasekeepSaver(BaseCheckpointSaver[int]):
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        saving.of_writes(self._thread(config), self.serde, config, writes, task_id, task_path).send(self._transport)
+        save = saving.of_writes(self._thread(config), self.serde, config, writes, task_id, task_path)
+        save.send(self._transport)
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
