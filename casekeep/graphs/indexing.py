@@ -3,33 +3,29 @@
 from collections.abc import Mapping
 from uuid import UUID
 
-from django.db import connection
 from pydantic import ValidationError
 
 from casekeep.graphs.shapes import ThreadCheckpoint, ThreadWrites
-from core import keys
+from core import keys, prepared
 from retention.models import Folder, Lookup
 from retention.rules.vocabulary import GRAPH_CHECKPOINT, GRAPH_WRITES
 
 NAMESPACE, RUN = "graph namespace", "graph run"
 Placed = ThreadCheckpoint | ThreadWrites
 
-_INSERT = "INSERT INTO graphs_entry (record_id, case_id, checkpoint, parent, is_checkpoint, nested, pruned) VALUES "
+_INSERT = """
+INSERT INTO graphs_entry (record_id, case_id, checkpoint, parent, is_checkpoint, nested, pruned)
+VALUES (%s, %s, %s, %s, %s, %s, false)
+"""
 
 
 def index(case_id: UUID, entries: Mapping[UUID, Placed]) -> None:
-    rows, lookups = [], []
     for id, entry in entries.items():
         is_checkpoint, parent = isinstance(entry, ThreadCheckpoint), getattr(entry, "parent", None)
-        rows += [id, case_id, entry.checkpoint, parent, is_checkpoint, bool(entry.namespace)]
-        if isinstance(entry, ThreadCheckpoint):
-            named = ((NAMESPACE, entry.namespace), (RUN, entry.run))
-            found_by = (keys.pseudonym(purpose, name) for purpose, name in named if name)
-            lookups += [Lookup(key=key, record_id=id, folder_id=case_id) for key in found_by]
-    if entries:
-        with connection.cursor() as cursor:
-            cursor.execute(_INSERT + ",".join(["(%s, %s, %s, %s, %s, %s, false)"] * len(entries)), rows)
-    Lookup.objects.bulk_create(lookups)
+        prepared.run(_INSERT, [id, case_id, entry.checkpoint, parent, is_checkpoint, bool(entry.namespace)])
+        named = {NAMESPACE: entry.namespace, RUN: entry.run} if isinstance(entry, ThreadCheckpoint) else {}
+        if found_by := [keys.pseudonym(purpose, name) for purpose, name in named.items() if name]:
+            Lookup.objects.bulk_create(Lookup(key=key, record_id=id, folder_id=case_id) for key in found_by)
 
 
 def index_folder(folder: Folder) -> None:

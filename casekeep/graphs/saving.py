@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from uuid import UUID
 
-from django.db import connection
-
 from casekeep.graphs import reading, threads
 from casekeep.graphs.indexing import Placed, index
 from casekeep.graphs.models import Entry
@@ -14,7 +12,7 @@ from casekeep.graphs.threads import Found
 from cases.actions.opening import add_subjects, open_case
 from cases.models import Case
 from cases.rules.inputs import NewCase
-from core import journal
+from core import journal, prepared
 from core.errors import Conflict, Erased, Invalid
 from core.models import Actor
 from core.rules import jsontext
@@ -120,9 +118,7 @@ def _named(asked: ThreadSave) -> list[UUID]:
 
 def _known(found: Found, ids: list[UUID], named: list[UUID]) -> tuple[dict[UUID, bool], dict[UUID, str]]:
     """Whether each record that exists is a live part of this thread, and what became of each named checkpoint."""
-    with connection.cursor() as cursor:
-        cursor.execute(_KNOWN, {"case": found.id, "records": ids, "checkpoints": named, "now": found.now})
-        rows = cursor.fetchall()
+    rows = prepared.rows(_KNOWN, {"case": found.id, "records": ids, "checkpoints": named, "now": found.now})
     records = {id: live for sort, id, live, _ in rows if sort == "record"}
     # A checkpoint that was saved or copied twice has two rows, and the one that sorts last speaks for it.
     states = sorted((live, pruned, id) for sort, id, live, pruned in rows if sort == "checkpoint")

@@ -7,9 +7,9 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
 from django.db.models import QuerySet
 
+from core import prepared
 from core.errors import Erased
 from core.models import Actor
 from retention.actions import destroying
@@ -27,7 +27,7 @@ INSERT INTO retention_record (
 )
 SELECT id, kind, body, key, length(body), %s, %s, %s, %s::bigint[], %s::text[], %s, %s, %s,
        'workflow', 'internal', 'current', 1, false
-FROM (VALUES {}) new(id, kind, body, key)
+FROM unnest(%s::uuid[], %s::text[], %b::bytea[], %b::bytea[]) new(id, kind, body, key)
 """
 
 
@@ -51,10 +51,8 @@ def keep_parts(
         raise Erased("This case's state has expired, so nothing new may be kept in it. Reopen it, or open a new case.")
     shared: list[Any] = [folder.pk, writer.by.pk if writer.by else None, now, subjects]
     shared += [shared_purposes([folder.purposes, retention_class.purposes]), retention_class.code]
-    own = [value for part in parts for value in (part.id, part.kind, part.body, secrets.token_bytes(32))]
-    with connection.cursor() as cursor:
-        statement = _INSERT.format(",".join(["(%s::uuid, %s::text, %s::bytea, %s::bytea)"] * len(parts)))
-        cursor.execute(statement, [*shared, dates.due_at, dates.expires_at, *own])
+    own = zip(*((part.id, part.kind, part.body, secrets.token_bytes(32)) for part in parts), strict=True)
+    prepared.run(_INSERT, [*shared, dates.due_at, dates.expires_at, *map(list, own)])
 
 
 def discard(records: QuerySet[Record], *, by: Actor | None, now: datetime, cause: Cause = Cause.DELETION) -> int:
