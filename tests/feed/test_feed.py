@@ -10,6 +10,7 @@ from django.core.management import call_command
 from django.db import connection, connections, transaction
 from django.db.models import F
 
+from casekeep.casefile.importing import import_case
 from core import clock, journal
 from core.models import Event
 from tests.support.world import Caller
@@ -147,6 +148,18 @@ def test_racing_writers_are_each_followed_once_and_in_order(world):
     assert [writer.exception() for writer in writers] == [None] * 5
     for case in cases:
         assert numbers_in(seen, case) == list(range(1, Event.objects.filter(stream=case.id).count() + 1))
+
+
+def test_an_imported_case_arrives_with_its_whole_history(world):
+    follower = Follower(world.agent)
+    with transaction.atomic():
+        case = world.open()
+        file = world.agent.get(f"{case.path}/export").response.content
+        transaction.set_rollback(True)
+    world.open()
+    assert numbers_in(follower.events(), case) == []
+    import_case(file)
+    assert follower.types() == case.events()
 
 
 def test_a_restore_refuses_older_cursors(world, settings, tmp_path):
