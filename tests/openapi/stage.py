@@ -1,5 +1,7 @@
 """Real things for generated requests to name, so that they get past 404 and into the actions."""
 
+from uuid import uuid4
+
 from core.models import Actor
 from core.rules.roles import Role
 from tests.support.callbacks import SECRET
@@ -36,12 +38,29 @@ class Stage:
         access, restriction = world.request("access", PAT), world.request("restriction", "email:sam@example.com")
         verified = caller.post("/privacy-requests", kind="erasure", subject=PAT)["id"]
         caller.post(f"/privacy-requests/{verified}/verify-identity", method="Signed in.")
-        due = unowned.record(retention_class="short")
+        due = caller.post(f"/records/{unowned.record()['id']}/promote", retention_class="short", reason="To review.")
         world.run("propagation", "expiry")
         disputed = Work(world, things["case_id"], caller)
         disputed.amend(owner="everyone")
 
+        piece, checkpoint = str(uuid4()), str(uuid4())
+        caller.post(
+            "/threads/save",
+            workflow="refunds",
+            thread="chat",
+            place={"checkpoint": checkpoint},
+            starts=True,
+            pieces={piece: {"value": "Hello."}},
+            checkpoints={str(uuid4()): {"channels": {}, "state": {}, "metadata": {}, "run": "1", "uses": [piece]}},
+            writes={str(uuid4()): {"task": "greet", "values": []}},
+        )
+
+        self._case = case
         self._usual = things | {
+            "thread": "chat",
+            "runs": ["1"],
+            "ids": [piece],
+            "uses": [piece],
             "case_id": case.id,
             "case": case.id,
             "lease": case.lease,
@@ -71,6 +90,7 @@ class Stage:
             "revoke": {"proposal_id": ready["id"]},
             "resolve_attempt": {"attempt_id": things["attempt_id"]},
             **_each("preview_review decide_review", records=[due["id"]]),
+            "read_thread": {"checkpoint": checkpoint},
             "offer_cases": {"to": "reviewer"},
             "withdraw_handoff": {"handoff_id": own_offer["handoffs"][0]["id"]},
             "record_event": {"retention_class": "eventual"},
@@ -81,6 +101,10 @@ class Stage:
             **_each("set_holder confirm_notices", name="search"),
             **_each("set_destination read_destination try_destination receive_callback", name="shop"),
         }
+
+    def renew_lease(self):
+        """A long run outlasts it."""
+        self._case.leased("heartbeat")
 
     def values_for(self, operation_id):
         return self._usual | self._special.get(operation_id, {})

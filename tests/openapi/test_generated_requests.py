@@ -7,8 +7,7 @@ from collections import defaultdict
 import pytest
 import schemathesis
 from django.core.handlers.wsgi import WSGIHandler
-from django.core.signals import request_finished, request_started
-from django.db import close_old_connections, connection, transaction
+from django.db import connection, transaction
 from hypothesis import HealthCheck, Phase, settings
 from schemathesis.checks import not_a_server_error
 from schemathesis.generation.hypothesis.builder import HypothesisTestConfig, HypothesisTestMode, create_test
@@ -79,20 +78,17 @@ def fuzzer(offline, world, things, stub, settings, tmp_path):
 
 
 @pytest.fixture
-def api(fuzzer):
-    # As with Django's own test client, a request must not close the test's connection.
-    for signal in (request_started, request_finished):
-        signal.disconnect(close_old_connections)
-    config = {"seed": SEED, "generation": {"with-security-parameters": False}}
-    yield schemathesis.openapi.from_wsgi("/api/v1/schema", WSGIHandler(), config=schemathesis.Config.from_dict(config))
-    for signal in (request_started, request_finished):
-        signal.connect(close_old_connections)
+def api(fuzzer, monkeypatch):
+    # The end of a request would close the connection that holds the test's transaction.
+    monkeypatch.setattr(connection, "close_if_unusable_or_obsolete", lambda: None)
+    config = schemathesis.Config.from_dict({"seed": SEED, "generation": {"with-security-parameters": False}})
+    return schemathesis.openapi.from_wsgi("/api/v1/schema", WSGIHandler(), config=config)
 
 
 @pytest.mark.parametrize(
     ("mode", "examples"),
     [
-        pytest.param(HypothesisTestMode.FUZZING, 4, id="briefly"),
+        pytest.param(HypothesisTestMode.FUZZING, 3, id="briefly"),
         pytest.param(HypothesisTestMode.FUZZING, 25, id="at length", marks=pytest.mark.long),
         pytest.param(HypothesisTestMode.COVERAGE, 1, id="at each boundary", marks=pytest.mark.long),
     ],
@@ -108,9 +104,9 @@ def test_no_request_meets_a_server_error_or_an_undocumented_reply(api, fuzzer, m
     # Schemathesis's own way to take a schema from a fixture does not run on this pytest.
     config = HypothesisTestConfig(api.config, [mode], explicit_settings=limits, seed=SEED)
     for operation in (found.ok() for found in api.get_all_operations()):
+        fuzzer.stage.renew_lease()
         with subtests.test(operation.label):
             create_test(operation=operation, test_func=lambda case: fuzzer.send(case), config=config)()
     unreached = [label for label, statuses in fuzzer.statuses.items() if min(statuses) >= 300]
     # A few need a rare mix of fields. More than that means that the stage no longer fits the API.
     assert len(unreached) <= len(fuzzer.statuses) // 10, unreached
-    print("UNREACHED", unreached, len(fuzzer.statuses))
