@@ -69,7 +69,8 @@ class Binding:
         if "currency" in mapped and not self.amount:
             raise TypeError("With a `currency`, name the parameter that has the amount: `amount='total'`.")
 
-    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Call:
+    def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any], *, plumbing: Collection[str] = ()) -> Call:
+        """`plumbing` is what a framework passes in. It is no part of the effect, and no secret to mask in a receipt."""
         bound = self.signature.bind_partial(*args, **kwargs)
         if KEY_PARAMETER in self.signature.parameters:
             bound.arguments.setdefault(KEY_PARAMETER, None)
@@ -81,7 +82,7 @@ class Binding:
         for name, holder in self._places(bound):
             if name in self.hidden or CREDENTIAL.fullmatch(name):
                 secrets += _texts(holder[name])
-            elif name != KEY_PARAMETER or holder is not bound.arguments:
+            elif name not in plumbing and (name != KEY_PARAMETER or holder is not bound.arguments):
                 _refuse_credentials(reviewable(holder[name], name), name)
                 # What is sent must be what was approved, whatever becomes of the caller's objects during a wait.
                 given[name] = holder[name] = copy.deepcopy(holder[name])

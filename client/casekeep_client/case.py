@@ -20,6 +20,13 @@ class Guarding(Mapped, Options, total=False):
     """The outcome's key. By default, the action. One key is one effect, whatever its arguments."""
 
 
+def options_in(guarding: Guarding) -> Options:
+    own = Guarding.__optional_keys__ - Options.__optional_keys__
+    options = cast(Options, {name: value for name, value in guarding.items() if name not in own})
+    check_options(options)
+    return options
+
+
 class _InHand:
     def __init__(self, work: Work, record: RecoveryRecord) -> None:
         self.work, self.id, self.number = work, record.id, record.number
@@ -33,10 +40,7 @@ class _InHand:
         self, function: Callable[..., Any], destination: str, subject: Subject, guarding: Guarding
     ) -> Callable[..., Steps[Result[Any]]]:
         binding = Binding(function, destination, subject, guarding)
-        own = Guarding.__optional_keys__ - Options.__optional_keys__
-        options = cast(Options, {name: value for name, value in guarding.items() if name not in own})
-        check_options(options)
-        outcome = guarding.get("outcome", binding.action)
+        options, outcome = options_in(guarding), guarding.get("outcome", binding.action)
 
         def steps(*args: Any, **kwargs: Any) -> Steps[Result[Any]]:
             call = binding.bind(args, kwargs)
