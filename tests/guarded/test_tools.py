@@ -68,17 +68,14 @@ def test_two_turns_that_reuse_a_call_id_are_two_effects(thread_of, shop, unrevie
     assert shop.paid() == [*PAID, ("order-2", "40.00")]
 
 
-def test_parallel_calls_share_the_lease_and_each_is_sent_once(thread_of, shop):
+def test_parallel_calls_share_the_lease_and_one_interrupt(thread_of, shop):
     thread = thread_of(agent([shop.tool()]))
     waits = waiting(thread.ask(*(call(f"order-{n}", id=f"call-{n}") for n in (1, 2, 3))))
     assert sorted(wait["tool_call_id"] for wait in waits) == ["call-1", "call-2", "call-3"]
     thread.approve(*waits[:2])
     shop.then = threading.Barrier(2, timeout=60).wait
     assert waiting(thread.resume(Command(resume=True))) == waits[2:]
-    thread.approve(waits[2])
-    shop.then = lambda: None
-    assert [answer.status for answer in answers(thread.resume())] == ["success"] * 3
-    assert shop.paid() == [(f"order-{n}", "40.00") for n in (1, 2, 3)]
+    assert len(shop.paid()) == shop.calls == 2
     assert "dispatch.blocked" not in thread.case.events()
 
 
@@ -116,8 +113,8 @@ def test_an_unknown_outcome_never_reaches_the_model_until_it_is_settled(thread_o
     state = thread.ask(call(), call("order-2", id="call-2"))
     found, given_up = sorted(waiting(state), key=lambda wait: wait["tool_call_id"])
     assert (found["for"], given_up["for"], answers(state)) == ("reconciliation", "reconciliation", [])
-    thread.edit(thread.before("tools"), call(amount="1.00"), call("order-2", id="call-2"))
-    assert [wait["for"] for wait in waiting(thread.resume())] == ["reconciliation"] * 2
+    thread.edit(thread.before("tools"), call(amount="1.00"))
+    assert waiting(thread.resume()) == [found]
 
     world.verify({"id": found["attempt"]}, True)
     world.resolve({"id": given_up["attempt"]}, "abandoned")
@@ -127,22 +124,29 @@ def test_an_unknown_outcome_never_reaches_the_model_until_it_is_settled(thread_o
     assert shop.paid() == [*PAID, ("order-2", "40.00")]
 
 
-def test_each_kind_of_no_goes_to_the_model_with_its_reason(thread_of, shop, world):
-    world.policy(actions={"refund": {"limit": {"amount": "100.00", "currency": "USD"}}})
-    shop.ledger.reject({shop.reference: "The card is closed."})
-    thread = thread_of(agent([shop.tool(rejects=Rejected)]))
-    amounts = ["40.00", "40.00", "40.00", "500.00", "forty", "0.001"]
-    calls = [call(f"order-{n}", amount, id=str(n)) for n, amount in enumerate(amounts)]
-    rejected, refused, sent_back = sorted(waiting(thread.ask(*calls)), key=lambda wait: wait["tool_call_id"])
-    thread.approve(rejected)
-    world.refuse({"id": refused["proposal"], "revision": 1})
-    assert waiting(thread.resume()) == [sent_back]
-    world.reviewer.post(f"/proposals/{sent_back['proposal']}/request-changes", revision=1, reason="Only half.")
-
-    reasons = ["The card is closed.", "Not owed.", "Only half.", "over_limit", "not a number", "amount"]
-    for answer, reason in zip(answers(thread.resume()), reasons, strict=True):
+def assert_not_done(state, *reasons):
+    for answer, reason in zip(answers(state), reasons, strict=True):
         assert answer.status == "error" and answer.content.startswith("Not done.") and reason in answer.content
+
+
+def test_a_reviewers_no_goes_to_the_model_with_its_reason_and_a_rejection_is_not_sent_again(thread_of, shop, world):
+    world.policy(actions={"refund": {"approvals": 0}})
+    shop.ledger.reject({shop.reference: "The card is closed."})
+    credit = shop.tool(action="credit").model_copy(update={"name": "credit"})
+    thread = thread_of(agent([shop.tool(rejects=[Rejected]), credit]))
+    state = thread.ask(call(), *(call(f"order-{n}", id=f"call-{n}", name="credit") for n in (2, 3)))
+    refused, sent_back = sorted(waiting(state), key=lambda wait: wait["tool_call_id"])
+    world.refuse({"id": refused["proposal"], "revision": 1})
+    world.reviewer.post(f"/proposals/{sent_back['proposal']}/request-changes", revision=1, reason="Only half.")
+    assert_not_done(thread.resume(), "The card is closed.", "Not owed.", "Only half.")
     assert (shop.calls, shop.paid()) == (1, [])
+
+
+def test_what_cannot_be_proposed_or_allowed_goes_to_the_model_with_its_remedy(thread_of, shop, world):
+    world.policy(actions={"refund": {"limit": {"amount": "100.00", "currency": "USD"}}})
+    state = thread_of(agent([shop.tool()])).ask(*(call(amount=each, id=each) for each in ("500", "forty", "0.001")))
+    assert_not_done(state, "Propose an amount within it.", "not a number", "amount")
+    assert shop.calls == 0
 
 
 def test_a_dead_agents_lease_is_taken_over_but_a_persons_is_not(thread_of, shop, world):

@@ -107,9 +107,11 @@ def _perform(work: Work, key: str, earlier: Outcome | None, call: Call, options:
         raise
     except CasekeepError:
         raise
-    except options.get("rejects", ()) as error:
-        # Casekeep's copy of the reason has had credentials taken out.
-        raise _rejection((yield from work.read()).outcomes[key], call.asked) or Failed("It was rejected.") from error
+    except Exception as error:
+        # The guard lets a rejection through as it was raised. Casekeep's copy has had credentials taken out.
+        if rejection := _rejection((yield from work.read()).outcomes.get(key), call.asked):
+            raise rejection from error
+        raise
 
 
 def _rejection(outcome: Outcome | None, asked: Effect) -> Failed | None:
