@@ -11,7 +11,7 @@ from retention.queries import forecasts, obstacles
 from retention.queries.classes import class_named
 from retention.queries.forecasts import Forecast
 from retention.queries.requests import require_desk
-from retention.rules.reviews import Decision, Review
+from retention.rules.reviews import Review, ReviewDecision
 
 
 def preview(*, asked: Review, by: Actor) -> Forecast:
@@ -21,9 +21,9 @@ def preview(*, asked: Review, by: Actor) -> Forecast:
     count = records.count()
     if count < len(set(asked.records)):
         raise Invalid({"records": classes.NOT_DUE})
-    if asked.decision == Decision.DESTROY:
+    if asked.decision == ReviewDecision.DESTROY:
         return forecasts.of_destroying(records, now)
-    if asked.decision == Decision.RECLASSIFY:
+    if asked.decision == ReviewDecision.RECLASSIFY:
         return forecasts.of_refiling(records, class_named(_code(asked)), now)
     _until(asked)
     return Forecast(count, moved=count)
@@ -32,9 +32,9 @@ def preview(*, asked: Review, by: Actor) -> Forecast:
 @action
 def decide(*, asked: Review, by: Actor) -> Forecast:
     effect = preview(asked=asked, by=by)
-    if asked.decision == Decision.DESTROY:
+    if asked.decision == ReviewDecision.DESTROY:
         classes.destroy_after_review(record_ids=asked.records, by=by)
-    elif asked.decision == Decision.RECLASSIFY:
+    elif asked.decision == ReviewDecision.RECLASSIFY:
         classes.reclassify_after_review(record_ids=asked.records, retention_class=_code(asked), by=by)
     else:
         classes.extend_after_review(record_ids=asked.records, until=_until(asked), by=by)

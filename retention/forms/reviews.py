@@ -6,12 +6,12 @@ from core.forms import explained
 from core.rules.types import validate
 from retention.forms.classes import ClassChoice
 from retention.forms.previewing import Previewed
-from retention.rules.reviews import Decision, Review
+from retention.rules.reviews import Review, ReviewDecision
 
 _DECISIONS = {
-    Decision.DESTROY: "They stop being served now, and are destroyed with the summaries that follow them.",
-    Decision.EXTEND: "They are kept, and come up for review again.",
-    Decision.RECLASSIFY: "They follow another class's rule from now on.",
+    ReviewDecision.DESTROY: "They stop being served now, and are destroyed with the summaries that follow them.",
+    ReviewDecision.EXTEND: "They are kept, and come up for review again.",
+    ReviewDecision.RECLASSIFY: "They follow another class's rule from now on.",
 }
 
 

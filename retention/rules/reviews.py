@@ -9,7 +9,7 @@ from pydantic import Field
 from core.rules.types import Name, Request, Time
 
 
-class Decision(StrEnum):
+class ReviewDecision(StrEnum):
     DESTROY = "destroy"
     EXTEND = "extend"
     RECLASSIFY = "reclassify"
@@ -17,7 +17,7 @@ class Decision(StrEnum):
 
 class Review(Request):
     records: Annotated[list[UUID], Field(min_length=1, max_length=1000)]
-    decision: Decision
+    decision: ReviewDecision
     until: Time | None = None
     """For `extend`: when they come up for review again."""
     retention_class: Name | None = None

@@ -17,7 +17,7 @@ from retention.queries import obstacles
 from retention.queries.access import Reader
 from retention.queries.forecasts import Forecast
 from retention.queries.requests import require_desk
-from retention.rules.reviews import Decision, Review
+from retention.rules.reviews import Review, ReviewDecision
 
 PER_PAGE = 100
 
@@ -55,10 +55,10 @@ def review(request: PageRequest) -> HttpResponse:
 
 def _receipt(asked: Review, effect: Forecast) -> str:
     records = counted(effect.records, "record")
-    if asked.decision == Decision.EXTEND and asked.until:
+    if asked.decision == ReviewDecision.EXTEND and asked.until:
         return f"You extended {records} until {moment(asked.until)}."
     done = f"moved {records} to “{asked.retention_class}”"
-    if asked.decision == Decision.DESTROY:
+    if asked.decision == ReviewDecision.DESTROY:
         done = f"chose to destroy {records}"
     destroyed = f" The expiry job will destroy {counted(effect.destroyed, 'record')}." if effect.destroyed else ""
     held = f" A hold or another obstacle keeps {effect.held:,} for now." if effect.held else ""
