@@ -78,6 +78,7 @@ INSTALLED_APPS = [
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
+    "core.middleware.content_length",
     "core.middleware.no_store",
     "csp.middleware.CSPMiddleware",
     "core.timezones.reader_timezone",

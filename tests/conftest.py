@@ -1,3 +1,5 @@
+from django.core.servers.basehttp import WSGIRequestHandler
+
 pytest_plugins = [
     "tests.support.database",
     "tests.support.corpus",
@@ -9,3 +11,6 @@ pytest_plugins = [
     "tests.support.stubs",
     "tests.support.world",
 ]
+
+# The live server writes headers and body apart, which otherwise costs each kept-alive request a delayed ACK.
+WSGIRequestHandler.disable_nagle_algorithm = True

@@ -1,11 +1,7 @@
 import httpx
 import pytest
-from django.core.servers.basehttp import WSGIRequestHandler
 
 from casekeep_client import Client
-
-# The live server writes headers and body apart, which otherwise costs each kept-alive request a delayed ACK.
-WSGIRequestHandler.disable_nagle_algorithm = True
 
 
 @pytest.fixture

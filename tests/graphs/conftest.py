@@ -1,24 +1,7 @@
 import pytest
-from django.core.servers.basehttp import WSGIRequestHandler
 
 from casekeep_client import Client
 from casekeep_client.langgraph import CasekeepSaver
-from core.api import endpoint
-
-
-@pytest.fixture(autouse=True)
-def kept_alive(monkeypatch):
-    """The live server hangs up after a reply with no length, and then connects to the database again for the next."""
-    respond = endpoint._respond
-
-    def with_length(*arguments, **options):
-        response = respond(*arguments, **options)
-        if not response.streaming:
-            response["Content-Length"] = len(response.content)
-        return response
-
-    monkeypatch.setattr(endpoint, "_respond", with_length)
-    monkeypatch.setattr(WSGIRequestHandler, "disable_nagle_algorithm", True)
 
 
 @pytest.fixture
