@@ -10,6 +10,8 @@ from typing import Any
 from django.conf import settings
 from django.contrib.sessions.models import Session
 from django.db import transaction
+from django.db.models import Max, Q
+from django.db.models.functions import Coalesce
 
 from casekeep import database
 from casekeep.backup import archive, tables
@@ -19,6 +21,7 @@ from cases.actions import freezes, sweeping, voiding
 from cases.models import Freeze
 from core import journal, keys
 from core.errors import Invalid
+from core.models import Event
 from core.rules import jsontext
 from retention import ledger
 from retention.actions import destroying, erasing, replaying
@@ -42,23 +45,41 @@ def restore(path: Path, *, ledgers: Sequence[Path] = ()) -> Restored:
             raise archive.too_new(path)
         with backup.open(archive.LEDGER) as lines:
             copied = _entries(ledger.parse(lines), path)
-        given = {line: entry for each in ledgers for line, entry in _entries(ledger.entries(each), each).items()}
-        with database.schema_lock(), _adopting(backup.keys) as new_keys, transaction.atomic():
-            tables.lock_all(names=[destroying.HOLD_LOCK, freezes.LOCK])
-            # Only now, when no erasure can be under way.
-            own_path = Path(settings.ERASURE_LEDGER)
-            own = _entries(ledger.entries(own_path), own_path) if own_path.exists() else {}
-            union = own | copied | given
-            freeze = _replace(backup, list(union.values()))
-            for line, entry in union.items():
-                if line not in own:
-                    ledger.append(**{name: value for name, value in entry.items() if name != "format"})
-    return Restored(backup.manifest.made_at, freeze, len(union) - len(copied), new_keys)
+        given = _read(ledgers)
+        with database.schema_lock(), _adopting(backup.keys) as new_keys, _alone_with(copied | given) as entries:
+            made_at, fence = backup.manifest.made_at, voiding.highest_fence()
+            tables.replace_with(backup)
+            freeze = _make_safe(entries, made_at=made_at, fence=fence)
+    return Restored(made_at, freeze, len(entries) - len(copied), new_keys)
 
 
-def _replace(backup: Archive, entries: list[dict[str, Any]]) -> Freeze:
-    made_at, fence = backup.manifest.made_at, voiding.highest_fence()
-    tables.replace_with(backup)
+def finish(*, ledgers: Sequence[Path] = ()) -> Restored:
+    """Do the same for a database that something else has put back. Its last act tells how far back."""
+    with database.schema_lock(), _alone_with(_read(ledgers)) as entries:
+        # Jobs, and an earlier run of this, may have written events since. Theirs have no actor.
+        made_at = Event.objects.aggregate(last=Coalesce(Max("at", filter=~Q(actor=None)), Max("at")))["last"]
+        if made_at is None:
+            raise CannotRun("This database is empty. Check that DATABASE_URL names the restored one.")
+        freeze = _make_safe(entries, made_at=made_at, fence=voiding.highest_fence())
+    newer = sum(datetime.fromisoformat(entry["at"]) > made_at for entry in entries)
+    return Restored(made_at, freeze, newer, new_keys=False)
+
+
+@contextmanager
+def _alone_with(others: Entries) -> Iterator[list[dict[str, Any]]]:
+    """A transaction that shuts everyone else out. It gives this home's entries with the others, and keeps them all."""
+    with transaction.atomic():
+        tables.lock_all(names=[destroying.HOLD_LOCK, freezes.LOCK])
+        # Only now, when no erasure can be under way.
+        own_path = Path(settings.ERASURE_LEDGER)
+        own = _read([own_path] if own_path.exists() else [])
+        yield list((own | others).values())
+        for line, entry in others.items():
+            if line not in own:
+                ledger.append(**{name: value for name, value in entry.items() if name != "format"})
+
+
+def _make_safe(entries: list[dict[str, Any]], *, made_at: datetime, fence: int) -> Freeze:
     tables.raise_sequence("retention_subject_id_seq", replaying.highest_subject(entries))
     journal.renumber_transactions()
     Session.objects.all().delete()
@@ -67,6 +88,10 @@ def _replace(backup: Archive, entries: list[dict[str, Any]]) -> Freeze:
     while destroying.destroy_batch(routine=False) or sweeping.sweep_batch() or erasing.advance_requests():
         pass
     return freeze
+
+
+def _read(ledgers: Sequence[Path]) -> Entries:
+    return {line: entry for each in ledgers for line, entry in _entries(ledger.entries(each), each).items()}
 
 
 def _entries(read: Iterator[dict[str, Any]], source: Path) -> Entries:

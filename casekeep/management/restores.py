@@ -1,0 +1,46 @@
+"""What `restore` and `finish_restore` both ask and say."""
+
+import sys
+from argparse import ArgumentParser
+from pathlib import Path
+
+from django.conf import settings
+from django.core.management.base import CommandError
+from django.urls import reverse
+
+from casekeep.backup.restoring import Restored
+from cases.models import Case
+from core.management.base import ActionCommand
+
+NO_NEWER_LEDGER = (
+    "Warning: no ledger newer than the backup's own was found. If anything was erased, restricted or held since the "
+    "backup, that has been undone. In that case, find the latest ledger and {again} with --ledger FILE."
+)
+
+
+class RestoreCommand(ActionCommand):
+    again = "restore again"
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        ledger = "a further erasure ledger to replay, such as another machine's; may be repeated"
+        parser.add_argument("--ledger", type=Path, action="append", default=[], metavar="FILE", help=ledger)
+
+    def confirm(self, consequence: str) -> None:
+        is_asked = sys.stdin and sys.stdin.isatty() and Case.objects.exists()
+        if is_asked and input(f"{consequence} Type yes to go on: ").strip().lower() != "yes":
+            raise CommandError("Nothing was changed.")
+
+    def report(self, done: Restored) -> None:
+        if done.newer_entries:
+            self.stdout.write(f"Ledger entries newer than the backup, now replayed: {done.newer_entries}.")
+        else:
+            self.stderr.write(NO_NEWER_LEDGER.format(again=self.again), style_func=str)
+        if done.new_keys:
+            self.stdout.write(
+                f"The backup's secret keys are now in {settings.RESTORED_KEYS}. "
+                "Copy that file into the home of every other machine that uses this database."
+            )
+        self.stdout.write(
+            "Approvals and leases are void, and dispatch and expiry are frozen. An administrator reviews what was "
+            f"open, and lifts the freeze, at {reverse('lift-freeze', args=[done.freeze.pk])}"
+        )
