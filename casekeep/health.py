@@ -3,7 +3,16 @@
 from django.http import HttpRequest, JsonResponse
 from django.views.decorators.http import require_safe
 
+from casekeep import readiness
+
 
 @require_safe
 def alive(request: HttpRequest) -> JsonResponse:
+    return JsonResponse({"status": "ok"})
+
+
+@require_safe
+def ready(request: HttpRequest) -> JsonResponse:
+    if fault := readiness.fault():
+        return JsonResponse({"status": fault.name.lower(), "detail": fault}, status=503)
     return JsonResponse({"status": "ok"})

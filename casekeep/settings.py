@@ -1,6 +1,7 @@
-"""Settings, all from the environment. docs/running.md lists the variables."""
+"""Settings, all from the environment. docs/settings.md lists the variables."""
 
 import gc
+import logging
 import os
 from importlib.resources import files
 from pathlib import Path
@@ -8,8 +9,9 @@ from pathlib import Path
 import django_stubs_ext
 import environ
 from csp.constants import NONE, SELF
+from django.http.request import split_domain_port
 
-from casekeep import identity_provider
+from casekeep import identity_provider, logs, production
 from casekeep.database_url import parse_database_url
 from casekeep.embedded import broker
 from casekeep.embedded.home import Home
@@ -20,6 +22,7 @@ django_stubs_ext.monkeypatch()
 # At the default of 700, starting up and building queries set off collections that find next to nothing.
 gc.set_threshold(20_000)
 env = environ.Env()
+production.require_fit()
 _home = Home.from_environment()
 CASEKEEP_HOME = _home.path
 ERASURE_LEDGER = Path(os.environ.get("CASEKEEP_LEDGER") or _home.path / "erasure-ledger.jsonl")
@@ -34,6 +37,8 @@ DEBUG = False
 SECRET_KEY = os.environ.get("CASEKEEP_SECRET_KEY") or _home.secret_key()
 SECRET_KEY_FALLBACKS = os.environ.get("CASEKEEP_RETIRED_KEYS", "").replace(",", " ").split()
 ALLOWED_HOSTS = env.list("CASEKEEP_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
+METRICS_TOKEN = os.environ.get("CASEKEEP_METRICS_TOKEN", "")
+ALIVE_FILE = os.environ.get("CASEKEEP_ALIVE_FILE", "")
 
 EMBEDDED_DATABASE = not os.environ.get("DATABASE_URL")
 _database = Cluster(_home).django_settings() if EMBEDDED_DATABASE else parse_database_url(os.environ["DATABASE_URL"])
@@ -76,6 +81,7 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
+    "casekeep.monitoring.middleware.observe",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "core.middleware.content_length",
@@ -182,6 +188,19 @@ CACHES = {
     }
 }
 
+if production.is_on() and (_site := production.site()):
+    ALLOWED_HOSTS = [*env.list("CASEKEEP_ALLOWED_HOSTS", default=[]), split_domain_port(_site.netloc)[0]]
+    CSRF_TRUSTED_ORIGINS = [f"https://{_site.netloc}"]
+    CSRF_COOKIE_SECURE = SESSION_COOKIE_SECURE = True
+    SECURE_SSL_REDIRECT, SECURE_SSL_HOST = True, _site.netloc
+    # Probes and Prometheus call each replica, not the proxy.
+    SECURE_REDIRECT_EXEMPT = [r"^(healthz|readyz|metricsz)$"]
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    if ALLAUTH_TRUSTED_PROXY_COUNT:
+        SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+        USE_X_FORWARDED_HOST = True
+
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
@@ -225,14 +244,21 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_TASK_IGNORE_RESULT = True
 
+_log_format = production.log_format()
+# Each request, and each run of a job that did something. In text, gunicorn writes the access log.
+_routine = {"level": "INFO" if _log_format == "json" else "WARNING"}
+if _log_format == "json":
+    logging.captureWarnings(True)
 # With DEBUG off, Django would only mail its errors.
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"content_free": {"()": "casekeep.logs.ContentFreeFormatter"}},
+    "formatters": {"content_free": {"()": logs.FORMATTERS[_log_format]}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "content_free"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "casekeep": _routine,
+        "core.jobs": _routine,
         "django": {"handlers": []},
         # The access log already has every 4xx.
         "django.request": {"level": "ERROR"},

@@ -6,6 +6,7 @@ from casekeep.browse import views as browse
 from casekeep.casefile import views as casefile
 from casekeep.inbox import views as inbox
 from casekeep.mcp.views import McpView
+from casekeep.monitoring import views as monitoring
 from casekeep.status import views as status
 from casekeep.transcripts import views as transcripts
 
@@ -37,6 +38,8 @@ urlpatterns = [
     path("status/freeze/", status.freeze, name="freeze"),
     path("status/freezes/<uuid:freeze_id>/lift/", status.lift, name="lift-freeze"),
     path("healthz", health.alive),
+    path("readyz", health.ready),
+    path("metricsz", monitoring.scrape),
     path("import/", transcripts.upload, name="import-transcripts"),
     path("mcp", McpView.as_view()),
 ]

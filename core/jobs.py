@@ -122,7 +122,8 @@ def _send_wake_up(job: str) -> None:
 def take_turn(name: str) -> None:
     """Work for a while, then go to the back of the queue so that a long job starves no other."""
     job, until = registered()[name], time.monotonic() + TURN_SECONDS
-    while job.run_batch():
+    while done := job.run_batch():
+        logger.info("batch", extra={"fields": {"job": name, "done": done}})
         if time.monotonic() > until:
             wake(name)
             return

@@ -1,4 +1,4 @@
-"""PostgreSQL from conda-forge, for a machine that has none."""
+"""Programs from conda-forge, such as PostgreSQL for a machine that has none."""
 
 import asyncio
 import importlib.util
@@ -17,23 +17,26 @@ from casekeep.embedded.processes import child_environment
 
 
 def postgres(major: int, home: Home) -> Path:
-    """The folder of its programs. They are fetched once, and shared by this user's homes."""
-    prefix = _cache(home) / f"postgresql-{major}"
+    remedy = f"Install PostgreSQL {major} with your package manager, or set DATABASE_URL"
+    return programs("postgresql", major, home, title="PostgreSQL", remedy=remedy)
+
+
+def programs(package: str, major: int, home: Home, *, title: str, remedy: str) -> Path:
+    """The folder of a package's programs. They are fetched once, and shared by this user's homes."""
+    prefix = _cache(home) / f"{package}-{major}"
     complete = prefix / ".complete"
     if complete.exists():
         return prefix / "bin"
-    remedy = f"Install PostgreSQL {major} with your package manager, or set DATABASE_URL"
     if importlib.util.find_spec("rattler") is None:
         raise CannotRun(
-            f"No PostgreSQL server was found. {remedy}, "
-            "or install Casekeep with its 'embedded' extra, which fetches one."
+            f"No {title} server was found. {remedy}, or install Casekeep with its 'embedded' extra, which fetches one."
         )
     with exclusive(prefix.parent):
         if not complete.exists():
-            sys.stderr.write(f"Fetching PostgreSQL {major} from conda-forge into {prefix}\n")
+            sys.stderr.write(f"Fetching {title} {major} from conda-forge into {prefix}\n")
             # Its own process: the installer's native threads must not live on in one that forks.
             result = subprocess.run(
-                [sys.executable, "-P", "-m", __name__, str(major), prefix],
+                [sys.executable, "-P", "-m", __name__, f"{package} {major}.*", prefix],
                 env=child_environment(home),
                 capture_output=True,
                 text=True,
@@ -42,7 +45,7 @@ def postgres(major: int, home: Home) -> Path:
             )
             if not complete.exists():
                 reason = result.stderr.strip().rpartition("\n")[2].strip()
-                raise CannotRun(f"PostgreSQL could not be fetched ({reason}). {remedy}.")
+                raise CannotRun(f"{title} could not be fetched ({reason}). {remedy}.")
     return prefix / "bin"
 
 
@@ -58,13 +61,13 @@ def _cache(home: Home) -> Path:
     return folder
 
 
-async def _install(major: str, prefix: Path) -> None:
+async def _install(wanted: str, prefix: Path) -> None:
     import rattler
 
     with tempfile.TemporaryDirectory(dir=prefix.parent) as scratch:
         records = await rattler.solve(
             ["conda-forge"],
-            [f"postgresql {major}.*"],
+            [wanted],
             gateway=rattler.Gateway(cache_dir=Path(scratch, "index")),
             virtual_packages=rattler.VirtualPackage.detect(),
         )

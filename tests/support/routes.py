@@ -8,7 +8,7 @@ from django.urls import URLResolver, get_resolver
 from tests.support.auditing import draw
 
 SECRET = "canary7"
-PUBLIC_PAGES = ("healthz", "accounts/", "admin/login/", "admin/logout/", "api/v1/", "mcp")
+PUBLIC_PAGES = ("healthz", "readyz", "metricsz", "accounts/", "admin/login/", "admin/logout/", "api/v1/", "mcp")
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 
 
