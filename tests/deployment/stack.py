@@ -154,7 +154,8 @@ class Stack:
         return (self.folder / f"{name}.log").read_text()
 
     def lines(self, name):
-        return [json.loads(line) for line in self.log(name).splitlines()]
+        """Celery says that it is stopping on standard output, from its signal handler."""
+        return [json.loads(line) for line in self.log(name).splitlines() if line and "Warm shutdown" not in line]
 
     def call(self, token, method, path, /, **body):
         """A call to the API, as a proxy passes it on."""

@@ -147,7 +147,7 @@ def test_a_failure_is_logged_under_its_request_id_without_content(world, logged,
     monkeypatch.setattr(outcomes, "complete_outcome", fail)
     reply = Client(raise_request_exception=False).post(
         f"/api/v1{case.path}/outcomes/{MARKER}/complete?q={MARKER}",
-        {"lease": case.lease},
+        {"lease": case.lease, "result": MARKER},
         "application/json",
         headers={"Authorization": f"Bearer {world.agent.token}"},
     )
