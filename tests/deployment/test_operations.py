@@ -74,7 +74,7 @@ def test_a_person_signs_in_through_nginx(site):
     trusted = ssl.create_default_context(cafile=start_nginx(site))
     with httpx.Client(base_url=site.public_url, verify=trusted, trust_env=False, follow_redirects=True) as browser:
         form = browser.get("/")
-        fields = {"login": "first", "password": site.password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
+        fields = {"username": "first", "password": site.password, "csrfmiddlewaretoken": browser.cookies["csrftoken"]}
         page = browser.post(form.url, data=fields, headers={"Origin": site.public_url})
         assert (page.status_code, str(page.url)) == (200, f"{site.public_url}/inbox/")
         assert all(cookie.secure for cookie in browser.cookies.jar)
