@@ -20,7 +20,7 @@ from retention.models import Folder, PrivacyRequest, Record, Subject
 from retention.queries import lineage, packages
 from retention.queries.access import about_a_restricted_subject
 from retention.queries.changes import seal_on
-from retention.queries.requests import load, records_about, require_desk
+from retention.queries.requests import earlier_versions, load, records_about, require_desk
 from retention.rules import deadlines
 from retention.rules.inputs import NewRequest
 from retention.rules.vocabulary import REASON, Cause, Obstacle, Regime, RequestKind, RequestStatus
@@ -148,6 +148,7 @@ def execute_request(*, request_id: UUID, by: Actor, also: Sequence[UUID] = ()) -
         request.subjects = list(theirs.values_list("pk", flat=True))
         # Whatever was being written about them has now committed, and is older than this.
         now = clock.now()
+        also = [*also, *earlier_versions(request)]
         if also:
             tag(lineage.kin(records=also), request.subjects[-1:])
         request.executed_at, request.executed_by, request.records = now, by, records_about(request).count()

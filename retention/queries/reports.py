@@ -129,7 +129,7 @@ def view(request: PrivacyRequest, reader: Reader) -> RequestView:
 
 
 def preview(request: PrivacyRequest, reader: Reader, *, text: str | None = None) -> Preview:
-    records = requests.records_about(request)
+    records = requests.with_kin(requests.records_about(request), request)
     by_kind = dict(records.order_by("kind").values_list("kind").annotate(Count("pk")))
     cases = records.filter(folder__kind="case").order_by().values_list("folder", flat=True).distinct()
     matches = requests.untagged_matches(request, reader, text).order_by("-created_at")

@@ -1,5 +1,6 @@
 """Privacy requests: what one would do, and what is left of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
@@ -10,10 +11,11 @@ from core.errors import Forbidden, NotFound
 from core.models import Actor
 from core.rules.roles import Role
 from retention.models import Hold, PrivacyRequest, Record
+from retention.queries import lineage
 from retention.queries.access import Reader
 from retention.queries.finding import matches_by_word
 from retention.queries.obstacles import covered_by, obstacle
-from retention.rules.vocabulary import Obstacle
+from retention.rules.vocabulary import Obstacle, RequestKind
 
 WHY_KEPT = {
     Obstacle.HOLD: "A hold covers them. They are destroyed when it is released.",
@@ -41,6 +43,22 @@ def load(request_id: UUID, by: Actor) -> PrivacyRequest:
 def records_about(request: PrivacyRequest) -> QuerySet[Record]:
     """All that is still kept about its subject, apart from the request's own papers."""
     return Record.objects.filter(subjects__overlap=request.subjects, destroyed_at=None).exclude(folder=request.pk)
+
+
+def earlier_versions(request: PrivacyRequest) -> list[UUID]:
+    """What an erasure takes in besides: the first version of each record that names its subject only in a later one."""
+    if request.kind != RequestKind.ERASURE:
+        return []
+    first = Record.objects.filter(pk__in=records_about(request).filter(series__isnull=False).values("series"))
+    return list(first.exclude(subjects__overlap=request.subjects).values_list("pk", flat=True))
+
+
+def with_kin(records: QuerySet[Record], request: PrivacyRequest, also: Sequence[UUID] = ()) -> QuerySet[Record]:
+    """These, and what else executing the request would take in."""
+    if not (also := [*also, *earlier_versions(request)]):
+        return records
+    added = lineage.kin(records=also).filter(destroyed_at=None)
+    return Record.objects.filter(pk__in=records.values("pk").union(added.values("pk")))
 
 
 @dataclass(frozen=True)

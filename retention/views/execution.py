@@ -4,7 +4,7 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.db.models import Count, Min, Q, QuerySet
+from django.db.models import Count, Min
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -13,7 +13,7 @@ from core import clock
 from core.pages import PageRequest, submit
 from retention.actions.requests import execute_request
 from retention.models import PrivacyRequest, Record
-from retention.queries import lineage, packages, reports, requests
+from retention.queries import packages, reports, requests
 from retention.queries.access import Reader
 from retention.rules.vocabulary import RequestKind, RequestStatus
 from retention.views.desk import PER_PAGE, desk_page, excerpts, ids_in
@@ -63,12 +63,8 @@ def execute(request: PageRequest, request_id: UUID) -> HttpResponse:
 
 
 def _effect(row: PrivacyRequest, also: list[UUID], reader: Reader) -> dict[str, Any]:
-    records: QuerySet[Record] = (
-        packages.contents(row) if row.kind == RequestKind.ACCESS else requests.records_about(row)
-    )
-    if also:
-        added = lineage.kin(records=also).filter(destroyed_at=None)
-        records = Record.objects.filter(Q(pk__in=records.values("pk")) | Q(pk__in=added.values("pk")))
+    tagged = packages.contents(row) if row.kind == RequestKind.ACCESS else requests.records_about(row)
+    records = requests.with_kin(tagged, row, also)
     by_kind = list(records.order_by("kind").values_list("kind").annotate(Count("pk")))
     cases = (
         records.filter(folder__kind="case").values_list("folder").annotate(first=Min("created_at")).order_by("first")

@@ -1,4 +1,4 @@
-from tests.retention.test_erasure import is_kept, read
+from tests.retention.test_erasure import PAT, is_kept, read
 
 
 def change(world, verb, record, expect=201, **body):
@@ -54,6 +54,17 @@ def test_redaction_reaches_every_version_and_descendant(world):
     change(world, "redact", new, 200)
     read(world, summary, 410)
     world.run("propagation")
+    assert [is_kept(each) for each in (note, new, summary, bystander)] == [False, False, False, True]
+
+
+def test_erasure_reaches_earlier_versions_of_a_record_that_names_its_subject_only_later(world):
+    cases, (note, summary) = chain(world, 2)
+    bystander, theirs = cases[0].record(), world.open(subjects=[PAT]).record()
+    new = change(world, "supersede", note, content="Pat lives in Leeds.", parents=[theirs["id"]])
+    request = world.request("erasure", PAT)
+    read(world, note, 410)
+    world.run("propagation")
+    assert world.privacy.get(request)["status"] == "done"
     assert [is_kept(each) for each in (note, new, summary, bystander)] == [False, False, False, True]
 
 
