@@ -81,6 +81,18 @@ def test_an_approval_is_mailed_once_to_those_who_can_give_it_with_a_link_and_no_
     assert told().keys() == {"first", "second"}
 
 
+def test_old_notices_are_forgotten_and_what_still_waits_is_told_again(world, told):
+    staff(world, "reviewer-1")
+    waiting, ended = world.open(), world.open()
+    proposal = waiting.propose()
+    ended.propose(subject="order-2")
+    told()
+    world.reviewer.post(f"{ended.path}/cancel", reason="Not wanted.")
+    world.wait(days=91)
+    assert proposal["id"] in told()["reviewer-1"]
+    assert Notice.objects.count() == 1
+
+
 def test_an_effect_is_mailed_when_it_needs_a_person_and_again_when_it_is_disputed(world, told):
     attempt = world.open().sent("accepted")
     staff(world, "first")
