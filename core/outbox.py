@@ -1,7 +1,5 @@
 """The outbox: content-free messages, queued in the transaction that caused them and posted until they are taken."""
 
-import base64
-import secrets as randomness
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
@@ -10,7 +8,7 @@ from standardwebhooks.webhooks import Webhook as Signer
 
 from core import clock, outbound, secrets
 from core.models import Message, Webhook
-from core.rules import addresses, jsontext
+from core.rules import addresses, jsontext, signing
 from core.transactions import action
 
 TIMEOUT = 10
@@ -20,7 +18,7 @@ KEPT_FOR = timedelta(days=30)
 
 def set_webhook(webhook: Webhook | None, *, url: str) -> tuple[Webhook, str]:
     """The webhook and its new secret, which is shown once. Whatever was waiting goes to the new address."""
-    secret = "whsec_" + base64.b64encode(randomness.token_bytes(32)).decode()
+    secret = signing.new_secret()
     fresh = Webhook(sealed=secrets.encrypt({"url": url, "secret": secret}), host=addresses.origin(url)[1])
     if webhook:
         fresh.pk, fresh._state.adding = webhook.pk, False

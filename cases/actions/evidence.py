@@ -6,12 +6,12 @@ from typing import Any
 from uuid import UUID
 
 from cases.actions.settlement import Settlement, settling
-from cases.models import Attempt, Observation, Proposal, Receipt, Verification
+from cases.models import Attempt, Observation, Receipt, Verification
 from cases.queries.cases import CORRELATION
 from cases.queries.lines import effect_of
 from cases.rules import attempts, effects
 from cases.rules.attempts import Look
-from cases.rules.vocabulary import AttemptStatus, Basis, Kind, Result, Sighting
+from cases.rules.vocabulary import AttemptStatus, Basis, Result, Sighting
 from core import jobs, keys, prepared
 from core.errors import Forbidden, Invalid
 from core.models import Actor
@@ -84,9 +84,6 @@ def record_report(settlement: Settlement, result: Result, said: dict[str, Any]) 
     record = turn.store.keep_evidence("receipt", said, lookups=lookups, echoes=attempt.revision.record)
     prepared.insert(Receipt(attempt=attempt, result=result, by=turn.by, at=turn.now, record=record))
     status = attempts.after_report(settlement.facts, result)
-    if attempt.kind == Kind.READ and not Proposal.objects.filter(current=attempt.revision_id).exists():
-        # The outcome now asks for something else, which a late answer to this read must not finish.
-        status = AttemptStatus(attempt.status)
     verified = status == AttemptStatus.SUCCEEDED and attempt.status != status
     if verified:
         # The destination is set to take its receipt as proof, or this is a read, whose answer is all there is to see.
@@ -117,7 +114,7 @@ def record_look(settlement: Settlement, look: Look, *, evidence: Any, observed: 
     if look.basis in (Basis.CONNECTOR, Basis.CALLBACK, Basis.SYNTHETIC):
         look = replace(look, outdated=_is_outdated(attempt, look))
     facts = settlement.facts
-    status = facts.status if facts.kind == Kind.READ else attempts.after_look(facts, look)
+    status = attempts.after_look(facts, look)
     seen = {"evidence": evidence, "observed": observed, "different": list(different)}
     verification = Verification(
         attempt=attempt,

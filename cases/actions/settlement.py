@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 
 from cases.actions import turns
 from cases.actions.turns import Turn, turn_on_locked
-from cases.models import Attempt, Case
+from cases.models import Attempt, Case, Proposal
 from cases.queries import cases
 from cases.rules.attempts import AttemptFacts
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Basis, Kind, OutcomeStatus, Result
@@ -46,6 +46,7 @@ class Settlement:
             accepts=attempt.revision.destination.accepted_bases(self.turn.case.environment),
             is_retry=attempt.number > 1
             and attempt.outcome.attempts.filter(revision=attempt.revision, number__lt=attempt.number).exists(),
+            is_obsolete=attempt.kind == Kind.READ and not Proposal.objects.filter(current=attempt.revision_id).exists(),
         )
 
     def note(self, event: str, record: Record | None = None, **data: Any) -> None:

@@ -32,6 +32,8 @@ class AttemptFacts:
     accepts: frozenset[Basis]
     # An earlier attempt carried the same idempotency key.
     is_retry: bool = False
+    # A read whose outcome now asks for something else, which a late answer must not finish.
+    is_obsolete: bool = False
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -76,6 +78,8 @@ def is_definite(http_status: int | None) -> bool:
 
 def after_report(attempt: AttemptFacts, result: Result) -> AttemptStatus:
     status = attempt.status
+    if attempt.is_obsolete:
+        return status
     if attempt.kind == Kind.READ:
         return SUCCEEDED if result == Result.ACCEPTED or status == SUCCEEDED else FAILED
     if result == attempt.reported or status in (DISPUTED, ABANDONED):
@@ -129,6 +133,8 @@ def discount(attempt: AttemptFacts, look: Look) -> str:
 
 def after_look(attempt: AttemptFacts, look: Look) -> AttemptStatus:
     status, sighting = attempt.status, look.sighting
+    if attempt.kind == Kind.READ:
+        return status
     present = sighting in (Sighting.FOUND, Sighting.PENDING, Sighting.DIFFERENT, Sighting.SEVERAL)
     # A failure allows another send, so even a sighting that could not prove success is enough to doubt one.
     if (

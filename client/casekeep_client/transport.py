@@ -5,17 +5,16 @@ import os
 import random
 import time
 from collections.abc import Mapping
-from datetime import date, timedelta
-from decimal import Decimal
 from functools import partial
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import uuid4
 
 import httpx
 
 from casekeep_client.connections import Connections
 from casekeep_client.errors import CasekeepError, Unavailable, error_of
 from casekeep_client.steps import Step, Steps, sleep
+from casekeep_client.values import as_text
 
 Json = dict[str, Any]
 
@@ -101,16 +100,3 @@ class Transport:
         if (after := response.headers.get("Retry-After", "")).isdecimal():
             reply["retry_after"] = int(after)
         raise error_of(status, reply)
-
-
-def as_text(value: object) -> str:
-    """The API's spelling of the values that JSON lacks."""
-    if isinstance(value, date):
-        return value.isoformat()
-    if isinstance(value, timedelta):
-        return f"PT{value.total_seconds():f}S"
-    if isinstance(value, Decimal):
-        return f"{value:f}"
-    if isinstance(value, UUID):
-        return str(value)
-    raise TypeError(f"A {type(value).__name__} cannot be sent as JSON. Turn it into text, a number, a list or a dict.")

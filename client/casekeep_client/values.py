@@ -6,11 +6,11 @@ import json
 import math
 from collections.abc import Callable, Iterable, Mapping, Set
 from contextlib import suppress
+from datetime import date, timedelta
 from decimal import Decimal, InvalidOperation
 from enum import Enum
 from typing import Any
-
-from casekeep_client.transport import as_text
+from uuid import UUID
 
 # Both are well inside the API's limits on a request.
 MAX_DEPTH, MAX_EVIDENCE = 32, 200_000
@@ -98,3 +98,16 @@ def _masked(plain: Any, secrets: list[str]) -> Any:
         # Half of a surrogate pair would be refused.
         return plain.encode(errors="replace").decode()
     return plain
+
+
+def as_text(value: object) -> str:
+    """The API's spelling of the values that JSON lacks."""
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, timedelta):
+        return f"PT{value.total_seconds():f}S"
+    if isinstance(value, Decimal):
+        return f"{value:f}"
+    if isinstance(value, UUID):
+        return str(value)
+    raise TypeError(f"A {type(value).__name__} cannot be sent as JSON. Turn it into text, a number, a list or a dict.")

@@ -14,6 +14,7 @@ from core import clock, keys
 from core.admin.operations import Operation
 from core.errors import Invalid
 from core.forms import explained
+from core.rules.signing import new_secret
 from core.rules.types import validate
 from core.templatetags import ui
 from reconciliation.actions.destinations import DestinationSettings, set_destination
@@ -99,7 +100,7 @@ class EditCallbacks(Operation[Destination]):
                 raise Invalid({"generate": "Stripe makes its own secret. Paste the endpoint's signing secret."})
             if pasted:
                 raise Invalid({"generate": "Paste a secret or generate one, not both."})
-            self.generated = signatures.new_secret()
+            self.generated = new_secret()
             return [self.generated]
         if not pasted:
             return []

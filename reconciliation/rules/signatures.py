@@ -3,14 +3,14 @@
 import base64
 import hmac
 import re
-import secrets
 import time
 from collections.abc import Mapping
 from enum import StrEnum
 
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
-PREFIX = "whsec_"
+from core.rules.signing import PREFIX
+
 # The standardwebhooks library has the same tolerance, and also goes by this machine's clock.
 TOLERANCE_SECONDS = 300
 SHORTEST_KEY = 16
@@ -19,10 +19,6 @@ SHORTEST_KEY = 16
 class Scheme(StrEnum):
     STANDARD = "standard"
     STRIPE = "stripe"
-
-
-def new_secret() -> str:
-    return PREFIX + base64.b64encode(secrets.token_bytes(32)).decode()
 
 
 def check_secret(scheme: Scheme, secret: str) -> None:

@@ -15,7 +15,7 @@ from retention.rules.vocabulary import REASON
 
 ACROSS = 3
 GENERATIONS = ("Made from it", "Made from those", "A step further")
-WIDTH, HEIGHT, STEP_X, STEP_Y = 148, 46, 160, 80
+HEIGHT, STEP_X, STEP_Y = 46, 160, 80
 
 
 @dataclass(frozen=True)

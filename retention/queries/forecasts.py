@@ -1,7 +1,10 @@
 """What a new rule or a reviewer's decision would do. The database does the counting, so any size takes no memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import reduce
+from operator import or_
 
 from django.db.models import (
     Case,
@@ -56,14 +59,16 @@ def live(now: datetime) -> QuerySet[Record]:
 
 
 def of_changing(retention_class: RetentionClass, asked: ClassRule, now: datetime) -> Forecast:
-    rule, code = Rule(asked.period, asked.trigger, asked.action), retention_class.code
-    due = _due(rule, code)
-    records = live(now).filter(retention_class=retention_class).alias(by_rule=due)
-    extended = Case(When(by_rule__isnull=False, then=Greatest("by_rule", "extended_until")))
-    records = records.alias(new_due=extended)
+    rule = Rule(asked.period, asked.trigger, asked.action)
     # An erasure that waits for a legal duty goes ahead as soon as that duty ends.
     freed = Q(sentence__obstacle=Obstacle.LEGAL_DUTY) & (Q(new_due__lte=now) if asked.legal_duty else Q())
-    return _forecast(records, rule, now, freed=freed)
+    return _forecast(_under(retention_class, rule, now), rule, now, freed=freed)
+
+
+def expiring_under(changes: Sequence[tuple[RetentionClass, Rule]], now: datetime) -> int:
+    """How many records these rules would end at once, with their followers. Each is counted once, held or not."""
+    ended = [Q(pk__in=_under(*change, now).filter(new_due__lte=now).values("pk")) for change in changes]
+    return _with_followers(Record.objects.filter(reduce(or_, ended)), now).count() if ended else 0
 
 
 def of_refiling(records: QuerySet[Record], retention_class: RetentionClass, now: datetime) -> Forecast:
@@ -74,8 +79,7 @@ def of_refiling(records: QuerySet[Record], retention_class: RetentionClass, now:
 def of_destroying(records: QuerySet[Record], now: datetime) -> Forecast:
     if not records.exists():
         return Forecast(0)
-    chosen, parameters = records.values("pk").query.sql_with_params()
-    reached = live(now).filter(pk__in=RawSQL(_WITH_FOLLOWERS.format(chosen), parameters))
+    reached = _with_followers(records, now)
     itself = Q(pk__in=records.values("pk"))
     # The period of the chosen ones will have ended, and any legal duty with it.
     free = Q(obstacle="") | (Q(obstacle=Obstacle.LEGAL_DUTY) & itself)
@@ -84,6 +88,17 @@ def of_destroying(records: QuerySet[Record], now: datetime) -> Forecast:
     return Forecast(
         records.count(), destroyed=gone, followers=destroyed.exclude(itself).count(), held=reached.count() - gone
     )
+
+
+def _with_followers(records: QuerySet[Record], now: datetime) -> QuerySet[Record]:
+    chosen, parameters = records.values("pk").query.sql_with_params()
+    return live(now).filter(pk__in=RawSQL(_WITH_FOLLOWERS.format(chosen), parameters))
+
+
+def _under(retention_class: RetentionClass, rule: Rule, now: datetime) -> QuerySet[Record]:
+    """The class's records, with the `new_due` that `rule` would give them."""
+    records = live(now).filter(retention_class=retention_class).alias(by_rule=_due(rule, retention_class.code))
+    return records.alias(new_due=Case(When(by_rule__isnull=False, then=Greatest("by_rule", "extended_until"))))
 
 
 def _forecast(records: QuerySet[Record], rule: Rule, now: datetime, *, freed: Q) -> Forecast:

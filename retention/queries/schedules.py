@@ -6,16 +6,13 @@ import unicodedata
 from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
-from uuid import UUID
-
-from django.db.models import Q
 
 from core.errors import Invalid
 from core.models import Actor
 from core.rules.periods import parse_period
 from core.rules.types import validate
-from retention.models import Record, RetentionClass
-from retention.queries.dates import dates_of
+from retention.models import RetentionClass
+from retention.queries import forecasts
 from retention.rules.inputs import NewClass
 from retention.rules.vocabulary import Disposal, Trigger
 from retention.schedule.columns import Column
@@ -26,7 +23,6 @@ from retention.schedule.text import one_line, quoted
 
 HEADINGS = ["Code", "Name", "Period", "Trigger", "Action", "Reason", "Legal duty", "Owner", "Purposes"]
 DEFAULT_REASON = "Imported from a retention schedule."
-BATCH = 1000
 
 
 @dataclass(frozen=True)
@@ -124,29 +120,12 @@ def _kept(entry: Entry, before: RetentionClass, fields: dict[str, Any]) -> dict[
 
 
 def _destroyed_at_once(steps: list[Step], now: datetime) -> int:
-    live = Record.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), destroyed_at=None)
-    ended: set[UUID] = set()
-    for step in steps:
-        rule = step.entry.rule
-        if step.before and step.kind == "changed" and rule != step.before.rule and rule.action == Disposal.ERASE:
-            after = RetentionClass(
-                pk=step.before.pk,
-                code=step.before.code,
-                period=rule.period or "",
-                trigger=rule.trigger,
-                action=rule.action,
-            )
-            for record in live.filter(retention_class=step.before).select_related("folder").defer("body").iterator():
-                expires_at = dates_of(record, after, []).expires_at
-                if expires_at and expires_at <= now:
-                    ended.add(record.pk)
-    pending = list(ended)
-    while pending:
-        followers = live.filter(parent_edges__parent__in=pending[:BATCH], follows_parents=True)
-        found = set(followers.values_list("pk", flat=True)) - ended
-        ended |= found
-        pending = [*pending[BATCH:], *found]
-    return len(ended)
+    stricter = [
+        (step.before, step.entry.rule)
+        for step in steps
+        if step.before and step.entry.rule != step.before.rule and step.entry.rule.action == Disposal.ERASE
+    ]
+    return forecasts.expiring_under(stricter, now)
 
 
 def _plain(text: str) -> str:

@@ -1,6 +1,6 @@
 import pytest
 
-from reconciliation.rules.signatures import new_secret
+from core.rules.signing import new_secret
 from tests.support.callbacks import SECRET, deliver
 
 PAGE = "/admin/cases/destination/payments/callbacks/"

@@ -12,9 +12,9 @@ from django.db import connection
 from cases.models import Attempt, Revision, Verification
 from core import clock, jobs
 from core.api.endpoint import MAX_BODY
+from core.rules.signing import new_secret
 from reconciliation.models import Callback, Receiver
 from reconciliation.rules.masking import MASK
-from reconciliation.rules.signatures import new_secret
 from retention.models import Record
 from tests.support.callbacks import SECRET, deliver, event, signed
 

@@ -8,7 +8,7 @@ from django.test import Client
 from standardwebhooks import Webhook
 
 from core import clock
-from reconciliation.rules.signatures import new_secret
+from core.rules.signing import new_secret
 from tests.support.world import Reply
 
 SECRET = new_secret()
