@@ -25,6 +25,8 @@ class Glance:
     step: int | None = None
     waiting: bool = False
     interrupts: list[Any] = field(default_factory=list)
+    # A guarded call stopped it. What that waits for may since have come, so the outcomes say it better.
+    guarded: bool = False
     # None if it is withheld.
     state: dict[str, Any] | None = None
     # Channels that are kept as their changes, which only the graph's own reducer can add up.
@@ -54,6 +56,8 @@ def glance_at(case_id: UUID, reader: Reader) -> Glance | None:
             for written in showing.written(part, "__interrupt__"):
                 each = written if isinstance(written, list) else [written]
                 glance.interrupts += [one.get("value", one) if isinstance(one, dict) else one for one in each]
+        own_asks = [one for one in glance.interrupts if not (isinstance(one, dict) and one.get("type") == "casekeep")]
+        glance.interrupts, glance.guarded = own_asks, len(own_asks) < len(glance.interrupts)
         names = [name for name in own.channels if not name.startswith(_ROUTING)][:MOST_CHANNELS]
         glance.state = {name: showing.show(own.channels[name], own.uses) for name in names}
         if rebuilt := [name for name in own.rebuilds or () if name not in own.channels][:MOST_CHANNELS]:

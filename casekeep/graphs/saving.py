@@ -10,6 +10,8 @@ from casekeep.graphs.models import Entry
 from casekeep.graphs.shapes import Thread, ThreadCheckpoint, ThreadPiece, ThreadSave, ThreadState, ThreadWrites
 from casekeep.graphs.threads import Found
 from cases.actions.opening import add_subjects, open_case
+from cases.actions.reopening import wake
+from cases.actions.turns import turn_on
 from cases.models import Case
 from cases.rules.inputs import NewCase
 from core import journal, prepared
@@ -24,7 +26,6 @@ from retention.models import Record
 from retention.rules import credentials
 from retention.rules.vocabulary import GRAPH_CHECKPOINT, GRAPH_GROUP, GRAPH_VALUE, GRAPH_WRITES, Trigger
 
-OBJECTIVE = "Run a LangGraph thread."
 # A case's row is rewritten no more often than this.
 ACTIVE_WITHIN = timedelta(minutes=1)
 
@@ -49,7 +50,9 @@ def save(*, asked: ThreadSave, by: Actor) -> ThreadState:
     entries: dict[UUID, Placed] = {**asked.writes, **asked.checkpoints}
     contents = {id: each.model_dump(exclude_defaults=True) for id, each in (asked.pieces | entries).items()}
     _require_no_credential(asked, contents)
-    found = threads.find(asked, by, lock=True) or open_thread(asked, by, subjects=asked.subjects)
+    found = threads.find(asked, by, lock=True)
+    if found is None or found.folder.closed_at:
+        found = open_thread(asked, by, subjects=asked.subjects)
     writer = Writer(found.folder, by, found.now)
     writer.require_unsealed()
     used = {id for each in (*asked.pieces.values(), *entries.values()) for id in each.uses} - asked.pieces.keys()
@@ -74,14 +77,17 @@ def save(*, asked: ThreadSave, by: Actor) -> ThreadState:
 
 
 def open_thread(asked: Thread, by: Actor, *, subjects: Iterable[str], purposes: Iterable[str] = ()) -> Found:
+    """Its case, which is made if there is none, and reopened if it was closed for being idle."""
     task = NewCase(
         workflow=asked.workflow,
         reference=asked.thread,
-        objective=OBJECTIVE,
+        objective=f"LangGraph thread “{asked.thread}”",
         subjects=list(subjects),
         purposes=list(purposes),
     )
-    open_case(asked=task, by=by)
+    known = threads.find(asked, by, lock=True)
+    with turn_on(known.id if known else open_case(asked=task, by=by)[0].pk, by) as turn:
+        wake(turn)
     if (found := threads.find(asked, by, lock=True)) is None:
         raise Erased(_LATE)
     return found

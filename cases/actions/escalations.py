@@ -1,14 +1,14 @@
 """The job that escalates cases which nobody may be looking after, and ends that when someone is."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from uuid import UUID
 
-from django.conf import settings
 from django.db.models import Exists, OuterRef, QuerySet
 
 from cases.actions import turns
 from cases.actions.turns import turn_on
 from cases.models import Case, Escalation, Handoff
+from cases.queries.resting import is_idle, is_thread_at_rest
 from cases.rules.vocabulary import CaseStatus, Concern, HandoffStatus
 from core import clock
 from core.models import Actor
@@ -21,10 +21,11 @@ def giving_concern(concern: Concern, now: datetime) -> QuerySet[Case]:
     cases = Case.objects.filter(status=CaseStatus.OPEN)
     if concern == Concern.HANDOFF_OVERDUE:
         return cases.filter(pk__in=Handoff.objects.filter(status=HandoffStatus.OFFERED, due_at__lte=now).values("case"))
+    cases = cases.exclude(is_thread_at_rest())
     if concern == Concern.OWNER_GONE:
         return cases.filter(owner__in=Actor.objects.filter(is_active=False))
     # One that says when it is to be looked at next is waiting, not forgotten.
-    return cases.filter(active_at__lte=now - timedelta(days=settings.IDLE_DAYS)).exclude(next_review_at__gt=now)
+    return cases.filter(is_idle(now)).exclude(next_review_at__gt=now)
 
 
 def backlog(now: datetime) -> int:

@@ -5,11 +5,13 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from cases.models import Attempt, Destination, Freeze
+from cases.queries.review import beyond_recall
 from cases.rules.vocabulary import AttemptStatus
 from core import clock, journal
 from core.errors import Invalid, NotFound
 from core.models import Actor
 from core.rules.roles import Role
+from core.rules.types import checked, storable
 from core.transactions import action, lock_names
 from retention.actions.pauses import resume_expiry
 
@@ -25,7 +27,9 @@ def freeze(*, reason: str, destination: str | None = None, by: Actor | None) -> 
     if destination and not frozen:
         raise Invalid({"destination": "There is no such destination. Leave this out to freeze them all."})
     lock_names([LOCK])
-    made = Freeze.objects.create(destination=frozen, reason=_plain(reason), by=by, at=clock.now())
+    made = Freeze.objects.create(
+        destination=frozen, reason=checked(reason, storable, field="reason"), by=by, at=clock.now()
+    )
     journal.append(journal.ADMINISTRATION, "dispatch.frozen", by=by, at=made.at, about=made.pk, destination=destination)
     return made
 
@@ -38,7 +42,7 @@ def lift_freeze(*, freeze_id: UUID, reason: str, by: Actor) -> Freeze:
         raise NotFound("There is no such freeze.")
     if not found.lifted_at:
         now = clock.now()
-        found.lifted_at, found.lifted_by, found.lift_reason = now, by, _plain(reason)
+        found.lifted_at, found.lifted_by, found.lift_reason = now, by, checked(reason, storable, field="reason")
         found.save()
         name = found.destination_id
         journal.append(journal.ADMINISTRATION, "dispatch.unfrozen", by=by, at=now, about=found.pk, destination=name)
@@ -48,11 +52,5 @@ def lift_freeze(*, freeze_id: UUID, reason: str, by: Actor) -> Freeze:
 
 def unrecalled(frozen: Freeze) -> QuerySet[Attempt]:
     """Permissions that were given before it, and are not yet accounted for."""
-    out = Attempt.objects.filter(status=AttemptStatus.IN_FLIGHT).exclude(brokered=True, send_marked_at=None)
+    out = beyond_recall().filter(status=AttemptStatus.IN_FLIGHT)
     return out.filter(revision__destination=frozen.destination_id) if frozen.destination_id else out
-
-
-def _plain(reason: str) -> str:
-    if "\x00" in reason:
-        raise Invalid({"reason": "Remove the NUL character."})
-    return reason

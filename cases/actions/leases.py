@@ -7,6 +7,7 @@ from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
 
+from cases.actions.reopening import wake
 from cases.actions.sources import queue_read
 from cases.actions.turns import Turn, turn_on
 from cases.models import Case
@@ -58,6 +59,7 @@ def resume(
         case, paused_at = turn.case, turn.case.worked_at
         if barred := barred_from(case.folder, by, provider=provider):
             return _refuse(turn, barred, provider)
+        wake(turn)
         holder = case.leased_to(turn.now)
         # An agent never pushes a person aside.
         displaces = takeover and holder not in (None, by) and bool(holder and (holder.is_agent or not by.is_agent))

@@ -1,4 +1,4 @@
-"""Amending, cancelling, closing and reopening a case."""
+"""Amending, cancelling and closing a case."""
 
 from datetime import datetime, timedelta
 from typing import Any
@@ -13,14 +13,15 @@ from cases.actions.opening import owner_named, rewrite_task
 from cases.actions.outcomes import set_outcomes
 from cases.actions.turns import Turn, turn_on
 from cases.models import Case
+from cases.queries.resting import was_closed_as_idle
 from cases.queries.sources import fields_of
 from cases.queries.standing import Standing
 from cases.rules import gate
 from cases.rules.blockers import Code
 from cases.rules.inputs import Amendment
-from cases.rules.vocabulary import CaseStatus, Origin, OutcomeStatus
+from cases.rules.vocabulary import CaseStatus, OutcomeStatus
 from core.actions import tokens
-from core.errors import Blocked, Conflict, Forbidden, StaleRevision
+from core.errors import Blocked, Forbidden, StaleRevision
 from core.models import Actor, Token
 from core.rules.roles import WORKERS, Role
 from core.transactions import action
@@ -66,7 +67,7 @@ def cancel(*, case_id: UUID, reason: str, by: Actor) -> Case:
     with turn_on(case_id, by) as turn:
         if turn.case.status != CaseStatus.CANCELLED:
             turn.require_open()
-            _end(turn, CaseStatus.CANCELLED, {"reason": reason})
+            end(turn, CaseStatus.CANCELLED, {"reason": reason})
         return turn.case
 
 
@@ -75,7 +76,7 @@ def close(*, case_id: UUID, disposition: str, by: Actor) -> Case:
     by.require(*WORKERS)
     with turn_on(case_id, by) as turn:
         case = turn.case
-        if case.status == CaseStatus.CLOSED:
+        if case.status == CaseStatus.CLOSED and not was_closed_as_idle(case):
             return case
         standing = Standing(case, turn.now)
         in_the_way = [each for line in standing.lines.values() for each in gate.unsettled(standing.outcome_facts(line))]
@@ -84,33 +85,7 @@ def close(*, case_id: UUID, disposition: str, by: Actor) -> Case:
             in_the_way.append(Code.LEASE_HELD.blocker(f"{holder.name} is working on it."))
         if in_the_way:
             raise Blocked(in_the_way)
-        _end(turn, CaseStatus.CLOSED, {"disposition": disposition})
-        tokens.revoke_scoped(case.pk, now=turn.now)
-        return case
-
-
-@action
-def reopen(*, case_id: UUID, reason: str, by: Actor) -> Case:
-    """Take the case up again. No approval, lease or token comes back."""
-    by.require(Role.REVIEWER)
-    with turn_on(case_id, by) as turn:
-        case = turn.case
-        if case.status == CaseStatus.OPEN:
-            return case
-        if case.origin == Origin.TRANSCRIPT:
-            raise Conflict("This case is imported history. Open a new case to do more.", code="imported")
-        record = turn.store.write("reason", {"reason": reason})
-        turn.revise(status=CaseStatus.OPEN, ended_at=None, ending=None)
-        set_closed(case.folder, None, now=turn.now)
-        case.refusals.filter(follows_case=True, expires_at__gt=turn.now).update(expires_at=None)
-        standing = Standing(case, turn.now)
-        for line in standing.lines.values():
-            facts = standing.outcome_facts(line)
-            if line.proposal and facts.proposal and facts.awaits_attempt and not facts.proposal.refused_by:
-                waits = facts.proposal.rule.approvals or facts.proposal.needs_person
-                line.proposal.review_at = turn.now if waits else None
-                line.proposal.save(update_fields=["review_at"])
-        turn.note("case.reopened", record=record)
+        end(turn, CaseStatus.CLOSED, {"disposition": disposition})
         return case
 
 
@@ -138,7 +113,7 @@ def _limits(case: Case, asked: Amendment) -> dict[str, Any]:
     return limits
 
 
-def _end(turn: Turn, status: CaseStatus, why: dict[str, str]) -> None:
+def end(turn: Turn, status: CaseStatus, why: dict[str, str], **data: bool) -> None:
     case = turn.case
     record = turn.store.keep_evidence("ending", why)
     end_lease(turn)
@@ -148,4 +123,6 @@ def _end(turn: Turn, status: CaseStatus, why: dict[str, str]) -> None:
     set_closed(case.folder, turn.now, now=turn.now)
     in_force = Q(expires_at=None) | Q(expires_at__gt=turn.now)
     case.refusals.filter(in_force, follows_case=True).update(expires_at=turn.now + REFUSALS_OUTLIVE_CASE)
-    turn.note(f"case.{status}", record=record)
+    if status == CaseStatus.CLOSED:
+        tokens.revoke_scoped(case.pk, now=turn.now)
+    turn.note(f"case.{status}", record=record, **data)

@@ -7,12 +7,13 @@ from uuid import UUID
 from django.http import HttpRequest
 from pydantic import Field
 
-from cases.actions import lifecycle, opening
-from cases.models import Attempt, Case
+from cases.actions import lifecycle, opening, reopening
+from cases.models import Case
 from cases.queries import cases, history, recovery
+from cases.queries.review import beyond_recall
 from cases.queries.shapes import CaseSummary, EventView, RecoveryRecord
 from cases.rules.inputs import Amendment, Lines, NewCase
-from cases.rules.vocabulary import UNSETTLED, CaseStatus
+from cases.rules.vocabulary import CaseStatus
 from core import clock
 from core.actions.tokens import scoped_secret
 from core.api.endpoint import Known
@@ -67,7 +68,7 @@ def show_case(case: Case, by: Actor) -> RecoveryRecord:
 
 
 def show_cancellation(case: Case, by: Actor) -> Cancellation:
-    unsettled = Attempt.objects.filter(case=case, status__in=UNSETTLED).values_list("pk", flat=True)
+    unsettled = beyond_recall().filter(case=case).values_list("pk", flat=True)
     return Cancellation(**dict(show_case(case, by)), unrecalled=list(unsettled))
 
 
@@ -155,4 +156,4 @@ def reopen_case(by: Actor, case_id: UUID, body: Reason) -> Case:
 
     No approval comes back.
     """
-    return lifecycle.reopen(case_id=case_id, reason=body.reason, by=by)
+    return reopening.reopen(case_id=case_id, reason=body.reason, by=by)

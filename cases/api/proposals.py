@@ -4,13 +4,13 @@ from uuid import UUID
 
 from cases.actions import decisions, proposals
 from cases.api.work import Leased
-from cases.models import Approval, Attempt, Proposal, Refusal
+from cases.models import Approval, Proposal, Refusal
 from cases.queries import cases
 from cases.queries.proposals import read_proposal, read_revisions, view_approval, view_refusal
+from cases.queries.review import beyond_recall
 from cases.queries.shapes import ApprovalView, ProposalView, RefusalView, RevisionView
 from cases.rules.inputs import NewProposal
 from cases.rules.policy import Amount
-from cases.rules.vocabulary import UNSETTLED
 from core import clock
 from core.api.endpoint import Known
 from core.api.routes import Routes
@@ -76,8 +76,7 @@ def show_refusal(refusal: Refusal, by: Actor) -> RefusalMade:
 
 
 def _unrecalled(proposal_id: UUID) -> list[UUID]:
-    unsettled = Attempt.objects.filter(outcome__proposal=proposal_id, status__in=UNSETTLED)
-    return list(unsettled.values_list("pk", flat=True))
+    return list(beyond_recall().filter(outcome__proposal=proposal_id).values_list("pk", flat=True))
 
 
 @routes.post("cases/<uuid:case_id>/proposals", WORKERS, show=show_proposal, status=201)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from cases.models import Approval, Attempt, Case, Refusal, Revision
 from cases.queries import cases
@@ -11,7 +11,7 @@ from cases.queries.lines import REFUSAL, effect_of
 from cases.queries.proposals import view_approval, view_refusal
 from cases.queries.shapes import ApprovalView, AttemptView, RefusalView
 from cases.queries.standing import can_review
-from cases.rules.vocabulary import UNSETTLED
+from cases.rules.vocabulary import UNSETTLED, AttemptStatus
 from core import keys
 from retention.queries.access import Reader
 
@@ -59,10 +59,13 @@ def refusals_like(case: Case, revision: Revision, reader: Reader) -> list[Earlie
     return [EarlierRefusal(view_refusal(each, records, reader.now), numbers.get(each.case_id)) for each in refusals]
 
 
-def beyond_recall(case: Case, reader: Reader, *, outcome: str | None = None) -> list[AttemptView]:
-    """Attempts whose permission was given and which are not settled. No decision takes these back."""
-    attempts = Attempt.objects.filter(case=case, status__in=UNSETTLED).order_by("dispatched_at")
-    if outcome is not None:
-        attempts = attempts.filter(outcome__key=outcome)
-    views = view_attempts(list(with_details(attempts)), reader).values()
+def beyond_recall() -> QuerySet[Attempt]:
+    """Unsettled attempts that no decision takes back: all but the sends that Casekeep itself has yet to start."""
+    unstarted = Q(status=AttemptStatus.IN_FLIGHT, brokered=True, send_marked_at=None)
+    return Attempt.objects.filter(status__in=UNSETTLED).exclude(unstarted)
+
+
+def unsettled_among(attempts: QuerySet[Attempt], reader: Reader) -> list[AttemptView]:
+    unsettled = attempts.filter(status__in=UNSETTLED).order_by("dispatched_at")
+    views = view_attempts(list(with_details(unsettled)), reader).values()
     return [view for view in views if view.status in UNSETTLED]

@@ -13,7 +13,7 @@ from cases.models import Proposal, Refusal
 from cases.queries import review
 from cases.queries.cases import case_id_of
 from cases.queries.proposals import read_revisions, view_refusal
-from cases.queries.shapes import ProposalView, RevisionView
+from cases.queries.shapes import AttemptView, ProposalView, RevisionView
 from cases.rules import money
 from cases.rules.vocabulary import ProposalStatus
 from cases.views.sight import CASE_READERS, Sight
@@ -65,7 +65,7 @@ def revoke(request: PageRequest, proposal_id: UUID) -> HttpResponse:
     sight, _, proposal = _load(request, proposal_id)
     form = ReasonForm(posted(request))
     done = submit(form, lambda: decisions.revoke(proposal_id=proposal_id, by=request.user, **form.cleaned_data))
-    unrecalled = review.beyond_recall(sight.case, sight.reader, outcome=proposal.outcome)
+    unrecalled = _unrecalled(sight, proposal)
     if done:
         warning = " A permission that was already given could not be recalled." if unrecalled else ""
         return sight.done(f"You revoked the authority for “{proposal.outcome}”.{warning}")
@@ -132,7 +132,7 @@ def _decide(sight: Sight, proposal: ProposalView, typed: dict[str, Any]) -> str:
         return f"You asked for changes to “{key}”."
     if typed["decision"] == REFUSE:
         decisions.refuse(**which, reason=typed["reason"], expires_at=typed["refused_until"])
-        sent = review.beyond_recall(sight.case, sight.reader, outcome=key)
+        sent = _unrecalled(sight, proposal)
         return f"You refused “{key}”." + (" It had already been dispatched, and cannot be recalled." if sent else "")
     approval = decisions.approve(
         **which,
@@ -144,3 +144,7 @@ def _decide(sight: Sight, proposal: ProposalView, typed: dict[str, Any]) -> str:
     amount = "" if revision.amount is None else f" for {money.spoken(revision.amount, revision.currency)}"
     until = dateformat.format(timezone.localtime(approval.expires_at), "j M Y, H:i T")
     return f"You approved revision {revision.number} of “{key}”{amount}, until {until}."
+
+
+def _unrecalled(sight: Sight, proposal: ProposalView) -> list[AttemptView]:
+    return review.unsettled_among(review.beyond_recall().filter(outcome__proposal=proposal.id), sight.reader)

@@ -108,7 +108,7 @@ def _clear(record: RecoveryRecord, *, finished: bool) -> Obstacle:
     if record.origin == Origin.TRANSCRIPT:
         return Obstacle("This case is history, and nothing waits on anyone.")
     if record.status != CaseStatus.OPEN:
-        return Obstacle(f"This case is {record.status}. Nothing more is done unless a reviewer reopens it.")
+        return Obstacle(f"This case is {record.status}. Nothing more is done unless it is reopened.")
     if finished:
         button = _button("Close the case", "close-case", record.id)
         return Obstacle("No outcome is left to do, so a reviewer or the worker can close the case.", "", button, "good")

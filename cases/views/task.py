@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.http import HttpResponse
 
-from cases.actions import lifecycle
+from cases.actions import lifecycle, reopening
 from cases.forms.by_hand import ClosingForm
 from cases.forms.fields import ReasonForm
 from cases.forms.task import FORM_NAMES, AmendForm
@@ -36,7 +36,7 @@ def cancel(request: PageRequest, case_id: UUID) -> HttpResponse:
     form = ReasonForm(posted(request))
     _require_change(form, sight, CaseStatus.CANCELLED)
     done = submit(form, lambda: lifecycle.cancel(case_id=case_id, by=request.user, **form.cleaned_data))
-    unrecalled = review.beyond_recall(sight.case, sight.reader)
+    unrecalled = review.unsettled_among(review.beyond_recall().filter(case=case_id), sight.reader)
     if done:
         return sight.done("You cancelled the case." + (" What was sent must still be settled." if unrecalled else ""))
     return sight.render(
@@ -61,7 +61,7 @@ def close(request: PageRequest, case_id: UUID) -> HttpResponse:
         "cases/decision.html",
         title="Close the case",
         effects=[*_effects_of_ending(sight), "Tokens made for this case are revoked."],
-        unrecalled=review.beyond_recall(sight.case, sight.reader),
+        unrecalled=review.unsettled_among(sight.case.attempts.all(), sight.reader),
         unrecalled_title="Settle these before you close it",
         form=form,
         submit="Close the case",
@@ -74,7 +74,7 @@ def reopen(request: PageRequest, case_id: UUID) -> HttpResponse:
     sight = Sight.of(request, case_id)
     form = ReasonForm(posted(request))
     _require_change(form, sight, CaseStatus.OPEN)
-    if submit(form, lambda: lifecycle.reopen(case_id=case_id, by=request.user, **form.cleaned_data)):
+    if submit(form, lambda: reopening.reopen(case_id=case_id, by=request.user, **form.cleaned_data)):
         return sight.done("You reopened the case.")
     effects = ["Workers can take it up again.", "No approval, lease or token comes back, and nothing that was erased."]
     return sight.render("cases/decision.html", title="Reopen the case", effects=effects, form=form, submit="Reopen")

@@ -1,7 +1,7 @@
 """The building blocks of requests and replies."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
 from typing import Annotated, Any, TypeVar
 
@@ -36,6 +36,13 @@ class Reply(BaseModel):
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("This is blank. Give some text.")
+    return text
+
+
+def storable(text: str) -> str:
+    """For text that goes in a column of its own. Content may hold a NUL, but PostgreSQL's text cannot."""
+    if "\x00" in text:
+        raise ValueError("Remove the NUL character.")
     return text
 
 
@@ -98,8 +105,12 @@ def validate(model: type[M], value: Mapping[str, Any] | Any) -> M:
 
 def checked_key(name: str, *, field: str = "name") -> str:
     """For a name that came in a URL or on the command line."""
+    return checked(name, names.check_key, field=field)
+
+
+def checked(text: str, check: Callable[[str], str], *, field: str) -> str:
     try:
-        return names.check_key(name)
+        return check(text)
     except ValueError as error:
         raise Invalid({field: str(error)}) from None
 

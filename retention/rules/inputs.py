@@ -6,18 +6,12 @@ from uuid import UUID
 from pydantic import AfterValidator, Field, model_validator
 
 from core.rules.periods import parse_period
-from core.rules.types import Flag, Line, Name, Names, Reason, Request, Text, Time
+from core.rules.types import Flag, Line, Name, Names, Reason, Request, Text, Time, storable
 from retention.rules.vocabulary import Disposal, Regime, RequestKind, Trigger
 
 
 def _period(text: str) -> str:
     parse_period(text)
-    return text
-
-
-def _storable(text: str) -> str:
-    if "\x00" in text:
-        raise ValueError("Remove the NUL character.")
     return text
 
 
@@ -27,12 +21,12 @@ Period = Annotated[
 
 
 class ClassRule(Request):
-    name: Annotated[Line, AfterValidator(_storable)]
+    name: Annotated[Line, AfterValidator(storable)]
     period: Period | None
     """With none, it never ends."""
     trigger: Trigger
     action: Disposal
-    reason: Annotated[Text, AfterValidator(_storable)]
+    reason: Annotated[Text, AfterValidator(storable)]
     legal_duty: Flag = False
     """The law demands that its records be kept for the period, so an erasure waits for that."""
     owner: Name | None = None

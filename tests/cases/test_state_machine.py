@@ -17,7 +17,7 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from cases.actions import checkpoints, decisions, evidence, leases, lifecycle, opening, proposals, settlement
+from cases.actions import checkpoints, decisions, evidence, leases, lifecycle, opening, proposals, reopening, settlement
 from cases.actions.dispatch import dispatch
 from cases.models import Attempt, Case
 from cases.queries.standing import Standing
@@ -146,7 +146,7 @@ class Engine(RuleBasedStateMachine):
         job = self.jobs[job]
         if by_cancelling:
             lifecycle.cancel(case_id=job.id, reason="Not wanted.", by=self.reviewer)
-            lifecycle.reopen(case_id=job.id, reason="Wanted after all.", by=self.reviewer)
+            reopening.reopen(case_id=job.id, reason="Wanted after all.", by=self.reviewer)
             job.end_lease()
         else:
             allowed(decisions.revoke, proposal_id=job.proposal, reason="A mistake.", by=self.reviewer)

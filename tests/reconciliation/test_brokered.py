@@ -85,7 +85,7 @@ def test_a_send_that_has_not_started_can_be_recalled(world, payments, recall):
     case = world.open()
     proposal = case.approved()
     attempt = case.dispatch(proposal)
-    RECALLS[recall](world, case, proposal)
+    assert not RECALLS[recall](world, case, proposal).get("unrecalled")
     assert (payments.after(attempt)["status"], payments.server.heard) == ("failed", [])
 
 

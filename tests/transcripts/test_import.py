@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from cases.actions.dispatch import dispatch
 from cases.actions.evidence import verify
-from cases.actions.lifecycle import reopen
+from cases.actions.reopening import reopen
 from cases.models import Attempt, Case, Proposal
 from core import journal
 from core.errors import Blocked, Conflict
