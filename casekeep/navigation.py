@@ -82,6 +82,8 @@ def first_page(request: PageRequest) -> HttpResponse:
     """Each role opens on its own work."""
     if request.user.has(Role.PRIVACY) and not request.user.has(Role.REVIEWER) and not request.user.workflows:
         return redirect("privacy-requests")
+    if request.user.has(Role.ADMIN) and not request.user.has(*CASE_READERS):
+        return redirect("admin:index")
     # A manager's inbox holds only escalations, and is usually empty.
     if items := [item for item in items_for(request.user) if item.route != "inbox" or request.user.has(Role.REVIEWER)]:
         return redirect(items[0].url)

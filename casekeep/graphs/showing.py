@@ -94,6 +94,8 @@ def _message(message: dict[str, Any]) -> dict[str, Any]:
     if not (isinstance(calls, list) and calls):
         return said
     asked = {
-        f"Calls {each.get('name')} ({n})": each.get("args") for n, each in enumerate(calls, 1) if isinstance(each, dict)
+        f"Model calls {each.get('name')}{f' ({n})' if len(calls) > 1 else ''}": each.get("args")
+        for n, each in enumerate(calls, 1)
+        if isinstance(each, dict)
     }
     return said | asked if message["content"] else asked

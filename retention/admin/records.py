@@ -15,7 +15,7 @@ from retention.forms.changes import CHANGES, Change
 from retention.models import Record
 from retention.queries.access import folders_open_to
 from retention.record_pages import ADMIN, change_page, record_context
-from retention.rules.vocabulary import Lifetime, Status
+from retention.rules.vocabulary import GRAPH_KINDS, Lifetime, Status
 
 
 @admin.register(Record)
@@ -23,7 +23,10 @@ class RecordAdmin(RoleAdmin[Record]):
     roles = EDITORS
     title = "Records"
     icon = "document-text"
-    summary = "All that your cases keep. Open a record to correct, supersede, promote or redact it."
+    summary = (
+        "All that your cases keep. Open a record to correct, supersede, promote or redact it. "
+        "The parts of LangGraph threads are listed only when you search."
+    )
     when_empty = "Records appear here as agents work on cases."
 
     list_display = ["record", "state", "author", "kept_under", "created_at", "expires_at"]
@@ -46,6 +49,13 @@ class RecordAdmin(RoleAdmin[Record]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Record]:
         assert isinstance(request.user, Actor)
         return Record.objects.filter(folders_open_to(request.user), folder__kind="case").defer("body")
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Record], search_term: str
+    ) -> tuple[QuerySet[Record], bool]:
+        # Each step of a graph makes several records, which would bury all the others.
+        listed = queryset if search_term else queryset.exclude(kind__in=GRAPH_KINDS)
+        return super().get_search_results(request, listed, search_term)
 
     def detail_page(self, request: PageRequest, pk: str) -> HttpResponse:
         row = self._load(request, pk)

@@ -51,6 +51,9 @@ def test_an_amount_changed_after_the_review_is_not_sent_and_the_reviewer_sees_th
     assert shop.paid() == []
 
     page = desk.read("review-proposal", wait["proposal"])
+    assert "It stopped at a guarded call" in page and "approval_pending" not in page
+    assert "Graph value" not in desk.read("admin:retention_record_changelist")
+    assert "Graph value" in desk.read("admin:retention_record_changelist", q="graph_value")
     difference = page[page.index("Changed since revision 1") :]
     assert "40.00" in difference.split("<del>")[1].split("</del>")[0]
     assert "400.00" in difference.split("<ins>")[1].split("</ins>")[0]

@@ -209,6 +209,7 @@ def test_an_unchanged_inbox_is_not_sent_again(world):
 def test_each_role_opens_on_its_own_work(world):
     opens = {role: signed_in(getattr(world, role)).get("/")["Location"] for role in ("reviewer", "manager", "privacy")}
     assert opens == {"reviewer": "/inbox/", "manager": "/metrics/", "privacy": "/privacy/requests/"}
+    assert signed_in(world.admin).get("/")["Location"] == "/admin/"
     assert "/api/v1/sources" in signed_in(world.source).get("/").text
     for url in ("/inbox/", "/cases/", "/conversations/"):
         assert signed_in(world.admin).get(url).status_code == 403
