@@ -113,7 +113,7 @@ def _limits(case: Case, asked: Amendment) -> dict[str, Any]:
     return limits
 
 
-def end(turn: Turn, status: CaseStatus, why: dict[str, str], **data: bool) -> None:
+def end(turn: Turn, status: CaseStatus, why: dict[str, str], *, idle: bool = False) -> None:
     case = turn.case
     record = turn.store.keep_evidence("ending", why)
     end_lease(turn)
@@ -125,4 +125,5 @@ def end(turn: Turn, status: CaseStatus, why: dict[str, str], **data: bool) -> No
     case.refusals.filter(in_force, follows_case=True).update(expires_at=turn.now + REFUSALS_OUTLIVE_CASE)
     if status == CaseStatus.CLOSED:
         tokens.revoke_scoped(case.pk, now=turn.now)
-    turn.note(f"case.{status}", record=record, **data)
+    marks: dict[str, Any] = {"idle": True} if idle else {}
+    turn.note(f"case.{status}", record=record, **marks)

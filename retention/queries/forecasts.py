@@ -67,7 +67,7 @@ def of_changing(retention_class: RetentionClass, asked: ClassRule, now: datetime
 
 def expiring_under(changes: Sequence[tuple[RetentionClass, Rule]], now: datetime) -> int:
     """How many records these rules would end at once, with their followers. Each is counted once, held or not."""
-    ended = [Q(pk__in=_under(*change, now).filter(new_due__lte=now).values("pk")) for change in changes]
+    ended = [Q(pk__in=_under(*change, now).filter(Q(new_due__lte=now)).values("pk")) for change in changes]
     return _with_followers(Record.objects.filter(reduce(or_, ended)), now).count() if ended else 0
 
 
