@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.urls import reverse
 
 from casekeep.audits import queries
@@ -17,13 +17,14 @@ class Audits(Section[Audit]):
     advice = "You had no part in these cases. See whether each can be rebuilt from its record alone."
     # A case does not wait for its audit.
     case_field = None
+    queue = ("started_at", "sample__drawn_at", "case__number")
+    minds_deadlines = False
 
     def waiting(self, now: datetime) -> QuerySet[Audit]:
         return queries.waiting()
 
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Audit]:
-        audits = queries.open_to(person, now).select_related("case", "sample__drawn_by")
-        return audits.order_by(F("started_at").asc(nulls_last=True), "sample__drawn_at", "case__number")
+        return queries.open_to(person, now).select_related("case", "sample__drawn_by")
 
     def item(self, row: Audit, readings: Readings, now: datetime) -> Item:
         return Item(

@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db.models import Exists, Func, JSONField, OuterRef, Prefetch, Q, QuerySet, Value
 from django.urls import reverse
 
-from casekeep.inbox.section import SOONEST_DEADLINE, Item, Section
+from casekeep.inbox.section import Item, Section
 from cases.models import Approval, Attempt, Proposal, Refusal, Revision
 from cases.queries.lines import REFUSAL
 from cases.rules.vocabulary import AttemptStatus, CaseStatus, Kind, OutcomeStatus
@@ -23,6 +23,7 @@ from retention.queries.access import Readings, folders_open_to
 class Approvals(Section[Proposal]):
     key, title, flag, tone = "approvals", "Approvals", "Needs approval", "warn"
     advice = "Nothing is sent until someone decides."
+    queue = ("review_at",)
 
     def waiting(self, now: datetime) -> QuerySet[Proposal]:
         lapsed_read = Q(kind=Kind.READ, status=AttemptStatus.IN_FLIGHT, send_by__lte=now)
@@ -39,7 +40,6 @@ class Approvals(Section[Proposal]):
             .filter(folders_open_to(person, "case__folder"), ~Exists(had_a_hand), ~_answered_by(person, now))
             .select_related("case__workflow", "current")
             .prefetch_related(Prefetch("current__approvals", unended))
-            .order_by(SOONEST_DEADLINE, "review_at", "pk")
         )
 
     def records(self, row: Proposal) -> list[UUID]:

@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.urls import reverse
 
 from casekeep.inbox.owners import falls_to
-from casekeep.inbox.section import SOONEST_DEADLINE, Item, Section
+from casekeep.inbox.section import Item, Section
 from cases.models import Conflict
 from cases.rules.vocabulary import CaseStatus
 from core.models import Actor
@@ -17,17 +17,14 @@ from retention.queries.access import Readings, folders_open_to
 class Conflicts(Section[Conflict]):
     key, title, flag, tone = "conflicts", "Conflicts", "Conflict", "warn"
     advice = "Findings disagree, and the case waits until you say which stands."
+    queue = ("raised_at",)
 
     def waiting(self, now: datetime) -> QuerySet[Conflict]:
         return Conflict.objects.filter(decided_at=None, case__status=CaseStatus.OPEN)
 
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Conflict]:
-        return (
-            self.waiting(now)
-            .filter(folders_open_to(person, "case__folder"), falls_to(person))
-            .select_related("case")
-            .order_by(SOONEST_DEADLINE, "raised_at", "pk")
-        )
+        rows = self.waiting(now).filter(folders_open_to(person, "case__folder"), falls_to(person))
+        return rows.select_related("case")
 
     def records(self, row: Conflict) -> list[UUID]:
         return [row.record_id]

@@ -8,7 +8,7 @@ from django.db.models import Q, QuerySet
 from django.urls import reverse
 
 from casekeep.inbox.owners import falls_to
-from casekeep.inbox.section import SOONEST_DEADLINE, Item, Section
+from casekeep.inbox.section import Item, Section
 from cases.models import Attempt
 from cases.rules.vocabulary import AttemptStatus, Kind
 from core.display.values import label
@@ -24,14 +24,22 @@ class _Attempts(Section[Attempt]):
     verb, route = "Reconcile", "reconcile"
 
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Attempt]:
-        """Live work before imported history, and a dispute before a silence."""
         return (
             with_looks(self.waiting(now))
             .filter(folders_open_to(person, "case__folder"), ~READ_BACK | falls_to(person))
             .select_related("case", "revision")
-            .alias(undisputed=~Q(status=AttemptStatus.DISPUTED))
-            .order_by("imported", "undisputed", SOONEST_DEADLINE, "send_by", "pk")
         )
+
+    def tiers(self, rows: QuerySet[Attempt]) -> list[QuerySet[Attempt]]:
+        """Live work before imported history, and a dispute before a silence."""
+        if not self.minds_deadlines:
+            return super().tiers(rows)
+        live, disputed, order = rows.filter(imported=False), Q(status=AttemptStatus.DISPUTED), (*self.queue, "pk")
+        return [
+            live.filter(disputed).order_by("case__deadline", *order),
+            *super().tiers(live.filter(~disputed)),
+            rows.filter(imported=True).order_by(*order),
+        ]
 
     def records(self, row: Attempt) -> list[UUID]:
         return [row.revision.record_id]
@@ -60,10 +68,13 @@ class _Attempts(Section[Attempt]):
 class UnknownEffects(_Attempts):
     key, title, flag, tone = "unknown", "Unknown effects", "Needs reconciling", "bad"
     advice = "Each may or may not have happened. Look at the destination, and say what is there."
+    queue = ("status", "send_by")
 
     def waiting(self, now: datetime) -> QuerySet[Attempt]:
         unknown = with_status(AttemptStatus.UNKNOWN, now) & (~READ_BACK | overdue(now))
-        return Attempt.objects.filter(unknown | Q(status=AttemptStatus.DISPUTED), kind=Kind.WRITE)
+        # Said again, as the index needs it.
+        statuses = [AttemptStatus.DISPUTED, AttemptStatus.IN_FLIGHT, AttemptStatus.UNKNOWN]
+        return Attempt.objects.filter(unknown | Q(status=AttemptStatus.DISPUTED), status__in=statuses, kind=Kind.WRITE)
 
     def status(self, row: Attempt) -> str:
         return "Disputed" if row.status == AttemptStatus.DISPUTED else "Outcome unknown"
@@ -73,6 +84,7 @@ class UnverifiedEffects(_Attempts):
     key, title, flag, tone = "unverified", "Unverified effects", "Unverified", "warn"
     advice = "The destination accepted these some time ago, and nobody has seen that they happened."
     verb = "Verify"
+    queue = ("changed_at",)
 
     def waiting(self, now: datetime) -> QuerySet[Attempt]:
         neglected = Q(changed_at__lte=now - UNVERIFIED_AFTER) | Q(overdue_at__isnull=False)
@@ -84,6 +96,7 @@ class PossibleDuplicates(_Attempts):
     key, title, flag, tone = "duplicates", "Possible duplicates", "Possible duplicate", "warn"
     advice = "Each repeats a write that may already have happened."
     verb, route = "Check", "dismiss-duplicate"
+    queue = ("dispatched_at",)
 
     def waiting(self, now: datetime) -> QuerySet[Attempt]:
         return Attempt.objects.filter(possible_duplicate=True)
@@ -93,13 +106,15 @@ class UnapprovedEffects(_Attempts):
     key, title, flag, tone = "unapproved", "Unapproved effects", "Done without approval", "bad"
     advice = "Someone else did each by hand, and no approval covered it."
     verb, route = "Look into it", "check-unapproved"
+    queue = ("dispatched_at",)
+    minds_deadlines = False
 
     def waiting(self, now: datetime) -> QuerySet[Attempt]:
         return Attempt.objects.filter(unapproved=True, unapproved_checked_at=None)
 
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Attempt]:
         rows = self.waiting(now).filter(folders_open_to(person, "case__folder")).exclude(sender=person)
-        return rows.select_related("case", "revision__destination").order_by("dispatched_at", "pk")
+        return rows.select_related("case", "revision__destination")
 
 
 def _notes(attempt: Attempt, now: datetime) -> Iterator[str]:

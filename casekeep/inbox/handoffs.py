@@ -5,7 +5,7 @@ from datetime import datetime
 from django.db.models import QuerySet
 from django.urls import reverse
 
-from casekeep.inbox.section import SOONEST_DEADLINE, Item, Section
+from casekeep.inbox.section import Item, Section
 from cases.models import Escalation, Handoff
 from cases.queries.ownership import offered_to
 from cases.rules.vocabulary import CaseStatus, HandoffStatus
@@ -18,12 +18,14 @@ from retention.queries.access import Readings, folders_open_to
 class Offers(Section[Handoff]):
     key, title, flag, tone = "handoffs", "Handoffs to you", "On offer", "info"
     advice = "Each stays with its owner until you accept it."
+    queue = ("due_at", "case__number")
+    minds_deadlines = False
 
     def waiting(self, now: datetime) -> QuerySet[Handoff]:
         return Handoff.objects.filter(status=HandoffStatus.OFFERED)
 
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Handoff]:
-        return offered_to(person).order_by("due_at", "case__number")
+        return offered_to(person)
 
     def item(self, row: Handoff, readings: Readings, now: datetime) -> Item:
         overdue = row.due_at <= now
@@ -43,13 +45,13 @@ class Escalations(Section[Escalation]):
     key, title, flag, tone = "escalations", "Escalated cases", "Escalated", "warn"
     advice = "Nobody may be looking after these. Any of their reviewers can take one on."
     roles = (Role.REVIEWER, Role.MANAGER)
+    queue = ("at",)
 
     def waiting(self, now: datetime) -> QuerySet[Escalation]:
         return Escalation.objects.filter(ended_at=None, case__status=CaseStatus.OPEN)
 
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Escalation]:
-        rows = self.waiting(now).filter(folders_open_to(person, "case__folder")).select_related("case__owner")
-        return rows.order_by(SOONEST_DEADLINE, "at", "pk")
+        return self.waiting(now).filter(folders_open_to(person, "case__folder")).select_related("case__owner")
 
     def item(self, row: Escalation, readings: Readings, now: datetime) -> Item:
         return Item(

@@ -2,7 +2,7 @@
 
 from datetime import datetime
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.urls import reverse
 
 from casekeep.inbox.section import Item, Section
@@ -17,13 +17,13 @@ class OverdueReviews(Section[Case]):
     key, title, flag, tone = "reviews", "Overdue reviews", "Review overdue", "warn"
     advice = "Look at each again. Then amend it with a new review date, or end it."
     case_field = "pk"
+    queue = ("next_review_at", "number")
 
     def waiting(self, now: datetime) -> QuerySet[Case]:
         return Case.objects.filter(status=CaseStatus.OPEN, next_review_at__lte=now)
 
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Case]:
-        cases = self.waiting(now).filter(folders_open_to(person)).select_related("owner")
-        return cases.order_by(F("deadline").asc(nulls_last=True), "next_review_at", "number")
+        return self.waiting(now).filter(folders_open_to(person)).select_related("owner")
 
     def item(self, row: Case, readings: Readings, now: datetime) -> Item:
         return Item(

@@ -8,16 +8,15 @@ from decimal import Decimal
 from typing import Any, Generic, TypeVar
 from uuid import UUID
 
-from django.db.models import F, Model, QuerySet
+from django.db.models import Model, Q, QuerySet
 
 from cases.models import Case
+from cases.rules.vocabulary import CaseStatus
 from core.models import Actor
 from core.rules.roles import REVIEWERS, Role
 from retention.queries.access import Readings
 
 Row = TypeVar("Row", bound=Model)
-
-SOONEST_DEADLINE = F("case__deadline").asc(nulls_last=True)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,6 +48,10 @@ class Section(ABC, Generic[Row]):
     roles: tuple[Role, ...] = REVIEWERS
     # How a row names its case. None if rows have no case.
     case_field: str | None = "case"
+    # The order of rows that are equally pressing. Let it be that of the index which `waiting` comes off.
+    queue: tuple[str, ...]
+    # Whether the rows of open cases with a deadline come before the rest, the soonest first.
+    minds_deadlines = True
 
     @abstractmethod
     def waiting(self, now: datetime) -> QuerySet[Row]:
@@ -56,7 +59,16 @@ class Section(ABC, Generic[Row]):
 
     @abstractmethod
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Row]:
-        """Those that this person may see and can act on, most pressing first, with all that `item` reads."""
+        """Those that this person may see and can act on, with all that `item` reads."""
+
+    def tiers(self, rows: QuerySet[Row]) -> list[QuerySet[Row]]:
+        """All of `rows`, most pressing first. No index has that order, but each of these parts can be read off one."""
+        order = (*self.queue, "pk")
+        if not self.minds_deadlines:
+            return [rows.order_by(*order)]
+        case = "" if self.case_field == "pk" else f"{self.case_field}__"
+        dated = Q(**{f"{case}status": CaseStatus.OPEN, f"{case}deadline__isnull": False})
+        return [rows.filter(dated).order_by(f"{case}deadline", *order), rows.filter(~dated).order_by(*order)]
 
     def records(self, row: Row) -> Sequence[UUID | None]:
         """The content that `item` needs. It is read for the whole page at once."""

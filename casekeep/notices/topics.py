@@ -54,12 +54,14 @@ def _once_for_each(rows: QuerySet[Any], *parts: F | Q) -> QuerySet[Any]:
 
 
 def _approvals(person: Actor, now: datetime) -> QuerySet[Any]:
-    return _once_for_each(Approvals().for_person(person, now), F("current"), F("review_at"))
+    return _once_for_each(Approvals().for_person(person, now).order_by("review_at"), F("current"), F("review_at"))
 
 
 def _effects(section: AnySection) -> Callable[[Actor, datetime], QuerySet[Any]]:
     disputed = Q(status=AttemptStatus.DISPUTED)
-    return lambda person, now: _once_for_each(section.for_person(person, now).filter(imported=False), disputed)
+    return lambda person, now: _once_for_each(
+        section.for_person(person, now).filter(imported=False).order_by(*section.queue), disputed
+    )
 
 
 def _handoffs(person: Actor, now: datetime) -> QuerySet[Any]:

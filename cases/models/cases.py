@@ -69,6 +69,7 @@ class Case(Row):
             models.Index(
                 fields=["next_review_at"], condition=Q(status="open", next_review_at__isnull=False), name="case_review"
             ),
+            models.Index(fields=["deadline"], condition=Q(status="open", deadline__isnull=False), name="case_deadline"),
             models.Index(
                 fields=["sources_due_at"], condition=Q(status="open", sources_due_at__isnull=False), name="case_sources"
             ),

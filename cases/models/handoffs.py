@@ -42,3 +42,4 @@ class Escalation(Row):
         constraints = [
             models.UniqueConstraint(fields=["case", "concern"], condition=Q(ended_at=None), name="one_escalation")
         ]
+        indexes = [models.Index(fields=["at"], condition=Q(ended_at=None), name="escalation_standing")]

@@ -187,12 +187,12 @@ def test_query_counts_do_not_grow_with_the_number_of_cases(world):
 
 
 def test_a_count_leads_to_its_rows_and_stops_at_a_bound(world, monkeypatch):
-    for name, value in {"GLIMPSE": 1, "PAGE": 2, "MOST": 3}.items():
+    for name, value in {"GLIMPSE": 1, "PAGE": 2, "MOST": 3, "MOST_AT_A_GLANCE": 2}.items():
         monkeypatch.setattr(contents, name, value)
     for number in range(4):
         world.open().propose(subject=f"order-{number}")
     client = signed_in(world.reviewer)
-    assert "See all 3+ approvals" in client.get("/inbox/").text
+    assert "See all 2+ approvals" in client.get("/inbox/").text
     pages = [client.get(f"/inbox/?section=approvals&page={page}").text for page in ("nonsense", 2)]
     assert [re.findall(r"order-\d", page) for page in pages] == [["order-0", "order-1"], ["order-2"]]
     assert client.get("/inbox/?section=nonsense").status_code == 404
