@@ -7,11 +7,12 @@ from uuid import UUID
 from django.db.models import Model, QuerySet
 
 from cases.models import Case
+from cases.queries.search import with_words
 from core import clock, prepared
 from core.errors import NotFound
 from core.models import Actor
 from retention.queries.access import Reader, barred_from, folders_open_to, refusal
-from retention.queries.finding import looked_up, matches_by_word
+from retention.queries.finding import looked_up
 from retention.rules.vocabulary import Withheld
 
 Row = TypeVar("Row", bound=Model)
@@ -78,7 +79,4 @@ def find(
         cases = cases.filter(status=status)
     if workflow:
         cases = cases.filter(workflow=workflow)
-    if text and text.strip():
-        for records in matches_by_word(text, reader):
-            cases = cases.filter(folder__in=records.values("folder"))
-    return cases
+    return with_words(cases, text, reader) if text and text.strip() else cases

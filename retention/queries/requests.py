@@ -13,7 +13,7 @@ from core.rules.roles import Role
 from retention.models import Hold, PrivacyRequest, Record
 from retention.queries import lineage
 from retention.queries.access import Reader
-from retention.queries.finding import matches_by_word
+from retention.queries.finding import having, terms_in
 from retention.queries.obstacles import covered_by, obstacle
 from retention.rules.vocabulary import Obstacle, RequestKind
 
@@ -83,6 +83,5 @@ def untagged_matches(request: PrivacyRequest, reader: Reader, text: str | None =
     """Untagged records that hold every word of `text`, or of the subject's identifier."""
     identifier = reader.read_many([request.record_id]).text(request.record_id, "subject") or ""
     found = reader.readable().exclude(subjects__overlap=request.subjects).exclude(folder=request.pk)
-    for matching in matches_by_word(text or identifier.partition(":")[2] or identifier, reader):
-        found &= matching
-    return found
+    terms = terms_in(text or identifier.partition(":")[2] or identifier)
+    return found.filter(*map(having, terms)) if terms else found.none()

@@ -2,6 +2,7 @@ import pytest
 
 from casekeep.browse import conversations, listing
 from cases.models import Case
+from cases.queries import search
 
 
 @pytest.fixture
@@ -26,6 +27,18 @@ def test_filters_and_words_narrow_the_list(world, browse):
     assert objectives(browse(owner=world.reviewer.actor.pk)) == objectives(browse(attention="needed")) == ["waiting"]
     assert objectives(browse(owner="none", status="open", origin="live")) == ["noted"]
     assert "No case matches" in browse(origin="transcript").text
+
+
+@pytest.mark.parametrize("common", [0, 2, 99], ids=["case by case", "by every word", "by the rarest word"])
+def test_each_way_of_searching_finds_the_same_cases(world, browse, monkeypatch, common):
+    monkeypatch.setattr(search, "COMMON", common)
+    world.open(objective="red lamp")
+    world.open(objective="red kettle").record("It came with a lampshade.")
+    private = world.open(objective="blue kettle")
+    private.record("A lamp.", lifetime="working", lease=private.lease)
+    assert objectives(browse(q="lamp")) == objectives(browse(q="lamp red")) == ["red kettle", "red lamp"]
+    assert objectives(browse(q="kettle red")) == ["red kettle"]
+    assert objectives(browse(q="blue lamp")) == objectives(browse(q="?!")) == []
 
 
 def test_a_number_finds_its_case_first_but_only_for_those_entitled(world, browse, client):
