@@ -86,7 +86,7 @@ class Job:
             unnoted.update(late_at=now, late_by=now - self.every - F("ran_at"), late_backlog=self.backlog())
 
 
-_SECONDS = {"reconciliation": 2, "expiry": 30, "propagation": 10, "escalation": 60, "notices": 30}
+_SECONDS = {"reconciliation": 2, "expiry": 30, "propagation": 10, "escalation": 60, "notices": 30, "metrics": 60}
 _jobs = {name: Job(name, timedelta(seconds=seconds)) for name, seconds in _SECONDS.items()}
 
 

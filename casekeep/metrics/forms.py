@@ -8,9 +8,10 @@ from django import forms
 from django.http import QueryDict
 from django.utils import timezone
 
+from casekeep.metrics import periods
 from casekeep.metrics.actions import Measured
 from casekeep.metrics.catalogue import METRICS, Unit
-from casekeep.metrics.queries import Survey
+from casekeep.metrics.queries import Survey, Tally
 from cases.models import Workflow
 from cases.rules.vocabulary import Origin
 from core import clock
@@ -42,7 +43,7 @@ class Filters(forms.Form):
         today = timezone.localdate(clock.now())
         usual = {"from": str(today - USUAL_PERIOD + timedelta(days=1)), "to": str(today), "origin": Origin.LIVE.value}
         super().__init__(usual | {name: value for name, value in asked.dict().items() if value})
-        self.by = by
+        self.by, self._usual = by, usual
         origins = [(Origin.LIVE.value, "Live work"), (Origin.TRANSCRIPT.value, "Imported history")]
         self.fields = {
             "from": DayField(),
@@ -58,6 +59,19 @@ class Filters(forms.Form):
         for name in ("from", "to"):
             if name not in self.errors and not self.cleaned_data.get(name):
                 self.add_error(name, "Give a date.")
+
+    @property
+    def chosen(self) -> dict[str, str]:
+        """Those that are not as usual."""
+        given = {name: str(value) for name, value in self.cleaned_data.items()}
+        return {name: value for name, value in given.items() if value != self._usual.get(name, "")}
+
+    @property
+    def steps(self) -> list[periods.Step]:
+        return periods.steps(self.cleaned_data["from"], self.cleaned_data["to"])
+
+    def tally(self) -> Tally:
+        return self.survey().tally([midnight(step.first) for step in self.steps])
 
     def survey(self) -> Survey:
         given = self.cleaned_data

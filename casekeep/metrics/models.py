@@ -1,7 +1,7 @@
 from django.db import models
 
 from casekeep.metrics.catalogue import METRICS
-from core.fields import NameField
+from core.fields import NameField, PseudonymField
 from core.models import Actor
 
 
@@ -28,3 +28,21 @@ class PriorFigure(models.Model):
     @property
     def words(self) -> str:
         return METRICS[self.metric].rate_in_words(self.value, self.currency)
+
+
+class Snapshot(models.Model):
+    """The figures of one view of the dashboard, shared by the managers who may read the same cases."""
+
+    # Of who may read what, the filters and the zone.
+    key = PseudonymField(primary_key=True)
+    # One of those managers, as whom the job counts again.
+    by = models.ForeignKey(Actor, models.CASCADE, related_name="+", db_index=False)
+    # Only those that were chosen, so that the usual period moves on with the days.
+    filters = models.JSONField()
+    zone = NameField()
+    first_day = models.DateField()
+    last_day = models.DateField()
+    figures = models.JSONField()
+    counted_at = models.DateTimeField()
+    due_at = models.DateTimeField()
+    wanted_until = models.DateTimeField()

@@ -7,10 +7,10 @@ from functools import cached_property
 from casekeep.metrics.catalogue import Metric, Unit
 from casekeep.metrics.charts import Chart, draw
 from casekeep.metrics.figures import Figure
-from casekeep.metrics.forms import Filters, midnight
+from casekeep.metrics.forms import Filters
 from casekeep.metrics.models import PriorFigure
-from casekeep.metrics.periods import Step, steps
-from casekeep.metrics.queries import Survey, prior_figures
+from casekeep.metrics.periods import Step
+from casekeep.metrics.queries import Tally, Usage, prior_figures
 from core.tables.writing import Value, write_csv
 
 HEADINGS = (
@@ -36,17 +36,14 @@ class Panel:
         return draw(self.whole, self.steps, self.trend, prior=prior)
 
 
-def panels(filters: Filters, survey: Survey, metrics: Iterable[Metric]) -> list[Panel]:
-    given, by = filters.cleaned_data, filters.by
-    cut = steps(given["from"], given["to"])
-    starts = [midnight(step.first) for step in cut]
-    workflow = given["workflow"] or (by.workflows[0] if len(by.workflows) == 1 else "")
+def panels(filters: Filters, tally: Tally) -> list[Panel]:
+    by, steps = filters.by, filters.steps
+    workflow = filters.cleaned_data["workflow"] or (by.workflows[0] if len(by.workflows) == 1 else "")
     priors = {prior.metric: prior for prior in prior_figures(by).filter(workflow=workflow)}
-    trends = {metric: survey.trend(metric, starts) for metric in metrics}
-    return [Panel(metric, whole, cut, trend, priors.get(metric.key)) for metric, (whole, trend) in trends.items()]
+    return [Panel(whole.metric, whole, steps, trend, priors.get(key)) for key, (whole, trend) in tally.trends.items()]
 
 
-def as_csv(shown: Iterable[Panel], survey: Survey, *, workflow: str, origin: str) -> bytes:
+def as_csv(shown: Iterable[Panel], usage: Usage, *, workflow: str, origin: str) -> bytes:
     def rows(panel: Panel) -> Iterator[dict[str, Value]]:
         metric, prior = panel.metric, panel.prior
         period = Step(panel.steps[0].first, panel.steps[-1].last)
@@ -56,7 +53,7 @@ def as_csv(shown: Iterable[Panel], survey: Survey, *, workflow: str, origin: str
             whole |= {"prior_sample_size": prior.sample_size}
         yield whole
         yield from (_cells("step", step, figure) for step, figure in zip(panel.steps, panel.trend, strict=True))
-        for currency, total in list(survey.usage.costs.items())[1:] if metric.unit == Unit.MONEY else ():
+        for currency, total in list(usage.costs.items())[1:] if metric.unit == Unit.MONEY else ():
             place = {name: whole[name] for name in ("metric", "span", "from", "to", "unit")}
             yield place | {"value": total, "currency": currency}
 

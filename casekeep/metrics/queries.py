@@ -12,7 +12,7 @@ from django.conf import settings
 from django.db import connection
 from django.db.models import Count, QuerySet, Sum
 
-from casekeep.metrics.catalogue import Metric, Unit
+from casekeep.metrics.catalogue import METRICS, Metric, Unit
 from casekeep.metrics.figures import Figure
 from casekeep.metrics.models import PriorFigure
 from casekeep.metrics.observations import OBSERVATIONS, WORDS
@@ -41,6 +41,16 @@ class Usage:
     output_tokens: int | None
 
 
+@dataclass(frozen=True)
+class Tally:
+    """All that the dashboard shows of a period."""
+
+    at: datetime
+    usage: Usage
+    # By metric: the whole period, and each of its steps.
+    trends: dict[str, tuple[Figure, list[Figure]]]
+
+
 class Survey:
     """One period, from `start` up to but not including `end`."""
 
@@ -54,6 +64,9 @@ class Survey:
 
     def figure(self, metric: Metric) -> Figure:
         return self.trend(metric, [])[0]
+
+    def tally(self, starts: Sequence[datetime]) -> Tally:
+        return Tally(self.now, self.usage, {key: self.trend(metric, starts) for key, metric in METRICS.items()})
 
     def trend(self, metric: Metric, starts: Sequence[datetime]) -> tuple[Figure, list[Figure]]:
         """The whole period, and each of the steps that begin at `starts`."""

@@ -6,10 +6,10 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.template.defaultfilters import pluralize
-from django.urls import path
+from django.urls import path, reverse
 from django.utils.http import content_disposition_header
 
-from casekeep.metrics import sheets
+from casekeep.metrics import sheets, snapshots
 from casekeep.metrics.actions import remove_prior_figure, set_prior_figures
 from casekeep.metrics.catalogue import METRICS
 from casekeep.metrics.forms import Filters, PriorForm, UploadForm, WhichFigure
@@ -29,10 +29,13 @@ def dashboard(request: PageRequest) -> HttpResponse:
     filters = Filters(request.GET, request.user)
     context = _filtered("Dashboard", filters)
     if filters.is_valid():
-        survey = filters.survey()
-        shown = panels(filters, survey, METRICS.values())
-        others = list(survey.usage.costs.items())[1:]
-        context |= {"panels": shown, "usage": survey.usage, "other_costs": others}
+        if request.method == "POST":
+            snapshots.take(filters)
+            return redirect(f"{reverse('metrics')}?{context['query']}")
+        kept = snapshots.recent(filters)
+        tally = kept or snapshots.take(filters)
+        shown, others = panels(filters, tally), list(tally.usage.costs.items())[1:]
+        context |= {"panels": shown, "usage": tally.usage, "other_costs": others, "counted_at": kept and kept.at}
         context |= {"compared": [panel for panel in shown if panel.prior]}
         context |= {"anything": any(panel.whole.observed for panel in shown)}
     return render(request, "metrics/dashboard.html", context)
@@ -58,9 +61,8 @@ def download(request: PageRequest) -> HttpResponse:
     filters = Filters(request.GET, request.user)
     if not filters.is_valid():
         raise Invalid({name: str(said[0]) for name, said in filters.errors.items()})
-    given, survey = filters.cleaned_data, filters.survey()
-    shown = panels(filters, survey, METRICS.values())
-    table = as_csv(shown, survey, workflow=given["workflow"], origin=given["origin"])
+    given, tally = filters.cleaned_data, filters.tally()
+    table = as_csv(panels(filters, tally), tally.usage, workflow=given["workflow"], origin=given["origin"])
     return _csv(table, f"metrics-{given['from']}-to-{given['to']}.csv")
 
 

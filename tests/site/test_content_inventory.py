@@ -42,6 +42,7 @@ CONTENT_FREE = {
     "core_message": {"body"},
     "core_event": {"data", "commitment", "hash"},
     "core_stream": {"head"},
+    "metrics_snapshot": {"filters", "figures"},
 }
 
 COLUMNS = """
