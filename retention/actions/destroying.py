@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from datetime import datetime
+from itertools import chain
 from uuid import UUID
 
 from django.db import connection
@@ -40,7 +41,7 @@ WITH served AS (
     INSERT INTO retention_destruction (record_id, cause, retention_class, request_id, by_id, at)
     SELECT id, cause, retention_class_id, request_id, by_id, %(now)s FROM emptied JOIN served ON record_id = id
 )
-SELECT folder_id, cause, subjects FROM emptied JOIN served ON record_id = id
+SELECT folder_id, cause, subjects, count(*) FROM emptied JOIN served ON record_id = id GROUP BY 1, 2, 3
 """
 _SWEEP = """
 INSERT INTO retention_sweep AS s (folder_id, due_at, keys, kept_for)
@@ -71,7 +72,7 @@ def sentence_expired() -> int:
     redating = Ripple.objects.filter(kind=Ripple.NEW_DATES, record=OuterRef("pk"))
     due = obstacles.expired(clock.now()).filter(~Exists(redating)).order_by("expires_at")
     claimed = list(due.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)[:BATCH])
-    return sentence(Record.objects.filter(pk__in=claimed), Cause.EXPIRY) if claimed else 0
+    return sentence(Record.objects.filter(pk__any=claimed), Cause.EXPIRY) if claimed else 0
 
 
 @action
@@ -92,14 +93,14 @@ def carry_out(ids: list[UUID], *, now: datetime, routine: bool) -> None:
         # Locked first and judged after, so that a pin committed meanwhile is seen.
         cursor.execute("SELECT FROM retention_record WHERE id = ANY(%s::uuid[]) ORDER BY id FOR NO KEY UPDATE", [ids])
     judged: dict[str, list[UUID]] = defaultdict(list)
-    chosen = Record.objects.filter(pk__in=ids).annotate(obstacle=obstacles.obstacle(now, routine=routine))
-    for id, obstacle in chosen.values_list("pk", "obstacle"):
+    chosen = Record.objects.filter(pk__any=ids).annotate(obstacle=obstacles.obstacle(now, routine=routine))
+    for id, obstacle in chosen.exclude(obstacle="").values_list("pk", "obstacle"):
         judged[obstacle].append(id)
-    free = judged.pop("", [])
     for obstacle, delayed in judged.items():
-        Sentence.objects.filter(pk__in=delayed).update(obstacle=obstacle)
-        notify(Record.objects.filter(pk__in=delayed), "restricted", now=now)
-    if free:
+        Sentence.objects.filter(pk__any=delayed).update(obstacle=obstacle)
+        notify(Record.objects.filter(pk__any=delayed), "restricted", now=now)
+    kept = set(chain(*judged.values()))
+    if free := [id for id in ids if id not in kept]:
         _destroy(free, now=now, routine=routine)
 
 
@@ -119,20 +120,22 @@ def recheck_requests(subjects: Sequence[int]) -> None:
 
 
 def _destroy(ids: list[UUID], *, now: datetime, routine: bool) -> None:
-    lookups = Lookup.objects.filter(record__in=ids)
+    lookups = Lookup.objects.filter(record__any=ids)
     keys: dict[UUID, set[str]] = defaultdict(set)
     for folder, key in () if routine else lookups.values_list("folder", "key"):
         keys[folder].add(key)
     lookups.delete()
-    notify(Record.objects.filter(pk__in=ids), "expired" if routine else "erased", now=now)
+    notify(Record.objects.filter(pk__any=ids), "expired" if routine else "erased", now=now)
     with connection.cursor() as cursor:
         cursor.execute(_DESTROY, {"ids": ids, "now": now})
         destroyed = cursor.fetchall()
-        counts = Counter((folder, cause) for folder, cause, _ in destroyed)
+        counts: Counter[tuple[UUID, str]] = Counter()
+        for folder, cause, _, count in destroyed:
+            counts[folder, cause] += count
         folders = sorted({folder for folder, _ in counts})
         cursor.executemany(_SWEEP, [(now, sorted(keys[folder]), folder) for folder in folders])
     if not routine:
         IdempotencyKey.objects.filter(folder__in=folders).delete()
-    recheck_requests(sorted({subject for _, _, subjects in destroyed for subject in subjects}))
+    recheck_requests(sorted({subject for _, _, subjects, _ in destroyed for subject in subjects}))
     for (folder, cause), count in sorted(counts.items()):
         journal.append(folder, "records.destroyed", by=None, at=now, cause=cause, count=count)
