@@ -16,8 +16,8 @@ routes = Routes("Case files", scoped=True)
 def export(case_id: UUID, by: Actor) -> HttpResponse:
     """The portable case file. Content that you may not read is left as tombstones."""
     disposition = f'attachment; filename="case-{case_id}.json"'
-    text = export_case(case_id=case_id, by=by)
-    return HttpResponse(text, content_type="application/json", headers={"Content-Disposition": disposition})
+    pieces = export_case(case_id=case_id, by=by)
+    return HttpResponse(pieces, content_type="application/json", headers={"Content-Disposition": disposition})
 
 
 @require_safe

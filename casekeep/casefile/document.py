@@ -1,6 +1,7 @@
 """A case file as text: writing it with its digest, and reading it back."""
 
 import hashlib
+from collections.abc import Iterator
 from typing import Any
 
 from casekeep.casefile.format import FORMAT, VERSION, CaseFile
@@ -22,14 +23,25 @@ def malformed(what: str) -> Problem:
 def digest_of(document: dict[str, Any]) -> str:
     """Of values, not of spelling, so that a file can be indented or have its keys sorted."""
     covered = {name: value for name, value in document.items() if name != "digest"}
-    return hashlib.sha256(jsontext.canonical(covered).encode()).hexdigest()
+    digest = hashlib.sha256()
+    for piece in _canonical(covered):
+        digest.update(piece.encode())
+    return digest.hexdigest()
 
 
-def write(file: CaseFile) -> str:
+def write(file: CaseFile) -> Iterator[str]:
+    """In pieces, since one wide character would make the whole text take four bytes for each."""
     # Pydantic would turn the recovery record's long numbers into strings.
     document = file.model_copy(update={"recovery": {}}).model_dump(mode="json")
     document["recovery"] = jsontext.loads(jsontext.dumps(file.recovery))
-    return jsontext.dumps({**document, "digest": digest_of(document)}, indent=2) + "\n"
+    for number, (name, value) in enumerate({**document, "digest": digest_of(document)}.items()):
+        yield f"{',' if number else '{'}\n  {jsontext.dumps(name)}: "
+        if value and isinstance(value, list):
+            yield from (f"{',' if n else '['}\n    {_indented(entry, '    ')}" for n, entry in enumerate(value))
+            yield "\n  ]"
+        else:
+            yield _indented(value, "  ")
+    yield "\n}\n"
 
 
 def read(data: bytes) -> CaseFile:
@@ -53,3 +65,20 @@ def read(data: bytes) -> CaseFile:
     except Invalid as invalid:
         field, messages = next(iter(invalid.errors.items()))
         raise malformed(f"{field!r}: {messages[0].rstrip('.')}") from None
+
+
+def _canonical(document: dict[str, Any]) -> Iterator[str]:
+    """`jsontext.canonical`, with each entry of a list as a piece of its own."""
+    yield "{"
+    for number, name in enumerate(sorted(document)):
+        yield f"{',' if number else ''}{jsontext.dumps(name)}:"
+        if (value := document[name]) and isinstance(value, list):
+            yield from (f"{',' if n else '['}{jsontext.canonical(entry)}" for n, entry in enumerate(value))
+            yield "]"
+        else:
+            yield jsontext.canonical(value)
+    yield "}"
+
+
+def _indented(value: Any, margin: str) -> str:
+    return jsontext.dumps(value, indent=2).replace("\n", f"\n{margin}")

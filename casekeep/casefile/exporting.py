@@ -22,7 +22,7 @@ _EMAIL = re.compile(r"(?<![\w.+-])[\w.+-]{1,64}@[\w.-]{1,250}\w")
 
 
 @action
-def export_case(*, case_id: UUID, by: Actor | None) -> str:
+def export_case(*, case_id: UUID, by: Actor | None) -> Iterator[str]:
     """With no `by`, someone at the server's command line is exporting, and gets what privacy staff would."""
     # The lock keeps the rows and the chain in step.
     with turn_on(case_id, by) as turn:

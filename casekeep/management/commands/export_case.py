@@ -21,7 +21,8 @@ class Command(ActionCommand):
         by = Actor.objects.filter(name__iexact=options["name"]).first() if options["name"] else None
         if options["name"] is not None and by is None:
             raise CommandError("There is no person or agent of that name.")
-        self.stdout.write(export_case(case_id=_case_id(options["case"]), by=by))
+        for piece in export_case(case_id=_case_id(options["case"]), by=by):
+            self.stdout.write(piece, ending="")
 
 
 def _case_id(given: str) -> UUID:
