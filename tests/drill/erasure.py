@@ -34,6 +34,7 @@ SELECT planned.id, folder, 'summary', lifetime, author_id, now(), convert_to(to_
        sensitivity, status, 1, retention_class_id, true
 FROM planned, retention_record root WHERE root.id = %(root)s::text::uuid
 """
+RUNNING = "SELECT 1 FROM retention_privacyrequest WHERE status = 'running'"
 COUNTS = """
 SELECT count(*) FILTER (WHERE subjects <> '{}' AND body IS NOT NULL),
        count(*) FILTER (WHERE subjects = '{}' AND body IS NULL),
@@ -52,6 +53,10 @@ class ErasureDrill:
 
     def build(self, count):
         """A subject with `count` descendants, and a request to erase them that is ready to be carried out."""
+        self.plant(count)
+        self.request = self.ask("erasure")
+
+    def plant(self, count):
         self.count = count
         root = ok(self._write(self._open(subjects=[SUBJECT])))["id"]
         self.cases = [self._open() for _ in range(max(3, count // PER_CASE))]
@@ -60,9 +65,13 @@ class ErasureDrill:
         ends = "SELECT md5(%s::text || n)::uuid FROM generate_series(%s::int, 1, %s::int) n"
         self.samples = [f"/records/{id}" for (id,) in self.instance.sql(ends, [root, count, -(count // SAMPLES or 1)])]
         assert self._served() == len(self.samples)
-        request = ok(self.privacy.post("/privacy-requests", json={"kind": "erasure", "subject": SUBJECT}))
-        self.request = f"/privacy-requests/{request['id']}"
-        ok(self.privacy.post(f"{self.request}/verify-identity", json={"method": "A drill."}))
+
+    def ask(self, kind):
+        """The path of a verified request about the subject."""
+        request = ok(self.privacy.post("/privacy-requests", json={"kind": kind, "subject": SUBJECT}))
+        path = f"/privacy-requests/{request['id']}"
+        ok(self.privacy.post(f"{path}/verify-identity", json={"method": "A drill."}))
+        return path
 
     def run(self, meanwhile=lambda: None):
         """Return the figures. Each count under "wrongs" must be 0."""
@@ -73,7 +82,7 @@ class ErasureDrill:
         meanwhile()
         peak, writes, failures = idle, [], 0
         patience = began + STALL_SECONDS + self.count / 100
-        while not writes or (self._running() and time.monotonic() < patience):
+        while not writes or (self.instance.sql(RUNNING) and time.monotonic() < patience):
             asked = time.monotonic()
             failures += not self._write(bystander).is_success
             writes.append(time.monotonic() - asked)
@@ -114,9 +123,6 @@ class ErasureDrill:
 
     def _served(self):
         return sum(self.agent.get(path).status_code != 410 for path in self.samples)
-
-    def _running(self):
-        return self.instance.sql("SELECT 1 FROM retention_privacyrequest WHERE status = 'running'")
 
     def _memory(self):
         worker = self.instance.child("worker")
