@@ -25,6 +25,7 @@ from casekeep.transcripts.pieces import (
 TOKEN = re.compile(r'"(?:[^"\\\n]++|\\.)*+"?|[\[\]{}]|[^"\[\]{}]+')
 Reading = Generator[Piece | Problem, None, Any]
 ALREADY_GIVEN = object()
+TOO_LONG = f"The run is over {LONGEST_VALUE >> 20} MiB long."
 
 
 class BrokenError(Exception):
@@ -69,7 +70,9 @@ class Document:
                 value, self.at = DECODER.raw_decode(self.buffer, self.at)
             except (ValueError, RecursionError):
                 ahead = len(self.buffer) - self.at
-                if opener != '"' or ahead > LONGEST_VALUE or not self._fill(2 * ahead):
+                if opener == '"' and ahead > LONGEST_VALUE:
+                    raise BrokenError(TOO_LONG) from None
+                if opener != '"' or not self._fill(min(3 * ahead, LONGEST_VALUE + 1)):
                     break
             else:
                 return value
@@ -106,7 +109,7 @@ class Document:
             if not split:
                 kept.append(value)
                 if self._offset() - start > LONGEST_VALUE:
-                    raise BrokenError(f"The run is over {LONGEST_VALUE >> 20} MiB long.")
+                    raise BrokenError(TOO_LONG)
             elif value is not ALREADY_GIVEN:
                 yield self._give(child, value, whole=self.given == before)
         return ALREADY_GIVEN if split else kept
@@ -126,6 +129,8 @@ class Document:
                 value = yield from self._value(position.child(key), split=inner)
                 if value is not ALREADY_GIVEN:
                     kept[key] = value
+                if not inner and self._offset() - start > LONGEST_VALUE:
+                    raise BrokenError(TOO_LONG)
                 if split and len(kept) > 100 and self._offset() - start > 8 * WINDOW:
                     yield self._give(position, kept, whole=False)
                     kept, start = {}, self._offset()
@@ -165,7 +170,8 @@ class Document:
                 return self.buffer[self.at : self.at + 1]
 
     def _fill(self, wanted: int) -> bool:
-        if len(self.buffer) - self.at >= wanted or not (more := self.text.read(wanted)):
+        lacking = wanted - (len(self.buffer) - self.at)
+        if lacking <= 0 or not (more := self.text.read(max(lacking, WINDOW))):
             return False
         self.dropped_lines += self.buffer.count("\n", 0, self.at)
         self.dropped_characters += self.at

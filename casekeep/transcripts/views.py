@@ -4,7 +4,6 @@ import time
 from typing import Any
 
 from django import forms
-from django.core.files.uploadhandler import MemoryFileUploadHandler
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.csrf import csrf_exempt, csrf_protect
@@ -17,10 +16,10 @@ from casekeep.transcripts.wording import listed
 from cases.actions.history import IMPORTERS
 from core.errors import Invalid, TooLarge
 from core.pages import PageRequest, page, posted, submit
+from core.uploads import OTHER_FIELDS, InMemory
 
 LARGEST_FILE = 20 << 20
 MOST_RUNS = 2000
-OTHER_FIELDS = 64 << 10
 # Well inside a web worker's time limit. The page asks again until the file is finished.
 SECONDS_PER_REQUEST = 5
 PREVIEWED = 8
@@ -54,13 +53,6 @@ class UploadForm(forms.Form):
     )
 
 
-class InMemory(MemoryFileUploadHandler):
-    """Django would put a large upload in a temporary file, which a killed worker leaves behind."""
-
-    def handle_raw_input(self, *args: Any, **kwargs: Any) -> None:
-        self.activated = True
-
-
 # The CSRF check reads the body, so it has to wait until the size is checked and the handler is set.
 @csrf_exempt
 @page(*IMPORTERS)
@@ -68,7 +60,7 @@ def upload(request: PageRequest) -> HttpResponse:
     length = request.headers.get("Content-Length", "")
     if length.isdecimal() and int(length) > LARGEST_FILE + OTHER_FIELDS:
         raise TooLarge(TOO_LARGE)
-    request.upload_handlers = [InMemory(request)]
+    request.upload_handlers = [InMemory(request, LARGEST_FILE)]
     return _upload(request)
 
 

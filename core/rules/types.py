@@ -84,6 +84,7 @@ class Reason(Request):
 
 M = TypeVar("M", bound=BaseModel)
 
+MOST_FAULTS = 10_000
 _MESSAGES = {
     "missing": "This field is required.",
     "extra_forbidden": "There is no such field. Remove it, or check its spelling.",
@@ -97,6 +98,11 @@ def validate(model: type[M], value: Mapping[str, Any] | Any) -> M:
     try:
         return model.model_validate(value)
     except ValidationError as failure:
+        # Pydantic lists all or none, and a megabyte of faults takes hundreds to list.
+        if (count := failure.error_count()) > MOST_FAULTS:
+            raise Invalid(
+                {"body": f"This has {count:,} faults. Send a small part of it, to see what they are."}
+            ) from None
         errors: dict[str, list[str]] = {}
         for error in failure.errors(include_url=False)[:50]:
             errors.setdefault(_field(error), []).append(_message(error))

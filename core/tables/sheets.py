@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 LARGEST_FILE = 10 << 20
 MOST_CELLS = 1_000_000
+MOST_COLUMNS = 1000
 
 
 class UnreadableTableError(Exception):
@@ -39,6 +40,8 @@ def filled_rows(grid: Iterable[Iterable[str]]) -> tuple[Row, ...]:
         ]
         while cells and not cells[-1]:
             cells.pop()
+        if len(cells) > MOST_COLUMNS:
+            raise UnreadableTableError(f"Row {number} has more than {MOST_COLUMNS:,} columns. Keep just the table.")
         if cells:
             rows.append(Row(number, tuple(cells)))
     return tuple(rows)

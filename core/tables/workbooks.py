@@ -13,6 +13,8 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from core.tables.sheets import MOST_CELLS, Sheet, UnreadableTableError, filled_rows
 
 LARGEST_UNPACKED = 50 << 20
+# A cell, its value, and the two that hold its text.
+_MOST_ELEMENTS = 4 * MOST_CELLS
 _TOO_LARGE = "The workbook is too large once unpacked. Copy just the table to a new workbook, or save it as CSV."
 _DAMAGED = "This is not an XLSX workbook, or it is damaged. Save it again as XLSX or CSV."
 
@@ -36,10 +38,14 @@ def read_workbook(data: bytes) -> list[Sheet]:
 def _sheet(sheet: CalamineSheet) -> Sheet:
     grid = [[_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
     # A cell merged downwards speaks for each of its rows.
+    room = LARGEST_UNPACKED
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
         for row in grid[top + 1 : bottom + 1]:
             if left < len(row) and any(row):
                 row[left] = grid[top][left]
+                room -= len(row[left])
+            if (room := room - LARGEST_UNPACKED // MOST_CELLS) < 0:
+                raise UnreadableTableError(_TOO_LARGE)
     return Sheet(sheet.name, filled_rows(grid))
 
 
@@ -62,7 +68,7 @@ def _measure(data: bytes) -> None:
             # Reading stops at the stated size, and then fails the checksum of a part that understates it.
             with archive.open(part) as opened:
                 content = opened.read(part.file_size + 1)
-            if re.search(rb"<(\w+:)?(sheetData|sst)\b", content):
+            if re.search(rb"<([^\s<>:]++:)?(sheetData|sst)\b", content):
                 extent.add(content)
         if extent.shared_text() > LARGEST_UNPACKED:
             raise UnreadableTableError(_TOO_LARGE)
@@ -72,12 +78,15 @@ class _Extent:
     """Counts the cells from A1 to each sheet's last value, and the text that their shared strings expand to."""
 
     def __init__(self) -> None:
-        self.cells = self.row = self.column = self.height = self.width = 0
+        self.elements = self.cells = self.row = self.column = self.height = self.width = 0
         self.lengths: list[int] = []
-        self.uses: Counter[str] = Counter()
+        self.uses: Counter[int] = Counter()
         self.tag, self.shared, self.in_strings = "", False, False
 
     def add(self, part: bytes) -> None:
+        self.elements += part.count(b"<") - part.count(b"</")
+        if self.elements > _MOST_ELEMENTS:
+            raise UnreadableTableError(_TOO_LARGE)
         self.row = self.column = self.height = self.width = 0
         self.in_strings = False
         parser = expat.ParserCreate()
@@ -88,7 +97,7 @@ class _Extent:
         self.cells += self.height * self.width
 
     def shared_text(self) -> int:
-        return sum(length * self.uses[str(index)] for index, length in enumerate(self.lengths))
+        return sum(length * self.uses[index] for index, length in enumerate(self.lengths))
 
     def _element(self, name: str, attributes: dict[str, str]) -> None:
         self.tag = name.rpartition(":")[2]
@@ -98,6 +107,9 @@ class _Extent:
             self.column, self.shared = self.column + 1, attributes.get("t") == "s"
             if place := re.fullmatch(r"([A-Za-z]+)(\d+)", attributes.get("r", "")):
                 self.column, self.row = _column_number(place[1]), int(place[2])
+        elif self.tag == "sst" and int(attributes.get("uniqueCount") or 0) > _MOST_ELEMENTS:
+            # Room for that many is reserved before any is read.
+            raise UnreadableTableError(_TOO_LARGE)
         elif self.tag == "si":
             self.in_strings = True
             self.lengths.append(0)
@@ -110,7 +122,8 @@ class _Extent:
         if self.in_strings:
             self.lengths[-1] += len(text)
         elif self.tag == "v" and self.shared:
-            self.uses[text.strip()] += 1
+            # What is not a number is read as the first text.
+            self.uses[int(text) if text.strip().isdecimal() else 0] += 1
 
     def _refuse(self, *_: object) -> None:
         raise UnreadableTableError(_DAMAGED)
