@@ -3,6 +3,8 @@
 from collections.abc import Collection
 from uuid import uuid4
 
+from django.conf import settings
+from django.http.request import validate_host
 from django.urls import reverse
 
 from casekeep.notices import raising
@@ -10,8 +12,9 @@ from casekeep.notices.kinds import Kind
 from casekeep.notices.models import Notice, Preference
 from casekeep.notices.topics import kinds_for
 from core import clock, jobs, journal, outbox
-from core.errors import Conflict
+from core.errors import Conflict, Invalid
 from core.models import Actor
+from core.rules import addresses
 from core.transactions import action, lock_names
 
 
@@ -29,6 +32,8 @@ def choose(*, email: Collection[str], webhook: Collection[str], by: Actor) -> No
 @action
 def set_webhook(*, url: str, by: Actor) -> str:
     """Its new secret."""
+    if settings.WEBHOOK_HOSTS and not validate_host(addresses.origin(url)[1], settings.WEBHOOK_HOSTS):
+        raise Invalid({"url": f"Give an address at {' or '.join(settings.WEBHOOK_HOSTS)}, or ask an administrator."})
     preference = _locked(by)
     webhook, secret = outbox.set_webhook(preference.webhook, url=url)
     preference.webhook = webhook

@@ -20,6 +20,7 @@ from core.errors import Conflict
 from core.forms import UrlInput
 from core.models import Message
 from core.pages import PageRequest, page, posted, submit
+from core.rules.roles import Role
 
 
 class ChoiceForm(forms.Form):
@@ -59,6 +60,8 @@ def notices(request: PageRequest) -> HttpResponse:
         "trouble": TROUBLES[failed.trouble] if failed else "",
         "mailed_at": own.aggregate(last=Max("mailed_at"))["last"],
         "webhook": preference.webhook,
+        # Otherwise anyone could learn what answers at each address inside the network.
+        "shows_answer": request.user.has(Role.ADMIN),
         "unposted": posts.filter(delivered_at=None).count(),
         "posted_at": posts.aggregate(last=Max("delivered_at"))["last"],
     }

@@ -4,7 +4,7 @@ from abc import ABC
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
-from pydantic import AfterValidator, Field
+from pydantic import AfterValidator, Field, PlainSerializer
 
 from cases.rules import attempts
 from cases.rules.effects import Effect
@@ -14,10 +14,13 @@ from core.rules import addresses
 from core.rules.types import Request
 from reconciliation.rules import faults
 from reconciliation.rules.faults import Fault
+from reconciliation.rules.masking import mask_url
 
 ERROR_TEXT = 2000
 
-Url = Annotated[str, Field(max_length=2000), AfterValidator(addresses.check_url)]
+Url = Annotated[
+    str, Field(max_length=2000), AfterValidator(addresses.check_url), PlainSerializer(mask_url, when_used="json")
+]
 
 
 class Settings(Request):

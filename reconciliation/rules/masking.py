@@ -1,7 +1,9 @@
 """Keeping credentials out of what is shown and stored."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote_plus
 
 from pydantic import SecretStr
 
@@ -11,6 +13,16 @@ from core.rules import addresses, jsontext
 # What pydantic writes for a SecretStr. Sent back, it means "as it was".
 MASK = "**********"
 SHORTEST_SECRET = 8
+# A query parameter whose name says that it is a credential, and whose value has no placeholder.
+_IN_URL = re.compile(
+    r"([?&][^=&#]*(?:key|token|secret|pass(?:word|wd)?|pwd|sig(?:nature)?|auth(?:orization)?|credentials?)=|[?&]code=)"
+    r"([^&#{}]+)(?=[&#]|$)",
+    re.IGNORECASE,
+)
+
+
+def mask_url(url: str) -> str:
+    return _IN_URL.sub(lambda found: found[1] + MASK, url)
 
 
 def unmask(given: Any, before: Any, *, field: str) -> Any:
@@ -25,6 +37,8 @@ def secrets_in(value: Any) -> Iterator[str]:
     if isinstance(value, SecretStr):
         # Also the token alone, of a header such as "Bearer TOKEN".
         yield from (value.get_secret_value(), value.get_secret_value().rpartition(" ")[2])
+    elif _is_url(value):
+        yield from (spelling for _, secret in _IN_URL.findall(value) for spelling in (secret, unquote_plus(secret)))
     elif isinstance(value, dict | list):
         for item in value.values() if isinstance(value, dict) else value:
             yield from secrets_in(item)
@@ -49,11 +63,24 @@ def _unmask(given: Any, before: Any, path: str) -> Any:
     if isinstance(given, list):
         items = dict(enumerate(before)) if isinstance(before, list) else {}
         return [_unmask(item, items.get(index), f"{path}.{index}") for index, item in enumerate(given)]
+    if _is_url(given):
+        held = _IN_URL.findall(before) if _is_url(before) else []
+        return _IN_URL.sub(lambda found: found[1] + _unmask(found[2], _take(held, found[1]), path), given)
     if given != MASK:
         return given
     if not isinstance(before, str):
         raise Invalid({path: "Enter this credential again. One is kept only while the hosts stay the same."})
     return before
+
+
+def _is_url(value: Any) -> bool:
+    return isinstance(value, str) and value.lower().startswith(("http://", "https://"))
+
+
+def _take(held: list[tuple[str, str]], parameter: str) -> str | None:
+    """The first value that it has left, wherever in the query it stood."""
+    places = (place for place, (name, _) in enumerate(held) if name[1:] == parameter[1:])
+    return next((held.pop(place)[1] for place in places), None)
 
 
 def _origins(settings: Any) -> set[object]:

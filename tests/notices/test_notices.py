@@ -175,6 +175,9 @@ def test_a_webhook_gets_signed_text_after_a_failure_and_its_messages_are_purged(
     secret = re.search(r"whsec_[^<]+", client.post("/notices/webhook/", {"url": chat.url}).text)[0]
     proposal = world.open().propose(subject="canary7")
     world.run("notices", "propagation")
+    assert "The last try failed. " in client.get("/notices/").text
+    world.reviewer.actor.roles = ["reviewer", "admin"]
+    world.reviewer.actor.save(update_fields=["roles"])
     assert "The last try failed: 500" in client.get("/notices/").text
 
     chat.answer = (200, {})
@@ -192,3 +195,11 @@ def test_a_webhook_gets_signed_text_after_a_failure_and_its_messages_are_purged(
         assert Message.objects.count() == left
     client.post("/notices/webhook/remove/")
     assert not Message.objects.exists()
+
+
+def test_webhooks_can_be_kept_to_listed_hosts(world, client, settings):
+    settings.WEBHOOK_HOSTS = [".chat.example.com"]
+    client.force_login(world.reviewer.actor)
+    for url in ("http://intranet.example.com/", "https://chat.example.com.example.org/"):
+        assert "Give an address at .chat.example.com" in client.post("/notices/webhook/", {"url": url}).text
+    assert "whsec_" in client.post("/notices/webhook/", {"url": "https://hooks.chat.example.com/a"}).text

@@ -145,3 +145,22 @@ def test_a_search_that_cannot_reach_the_end_never_says_absent(stub):
 def test_a_retry_beside_its_declined_attempt_is_one_effect(stub):
     server = stub((200, [MINE | {"status": "failed"}, MINE | {"status": "succeeded"}]))
     assert look(server, search={}, status={}).sighting == "found"
+
+
+def test_a_credential_in_a_url_is_masked_kept_and_never_stored_when_echoed(world, stub):
+    shop = stub(lambda heard: (201, {"asked": heard.path, "key": heard.query["api_key"]}))
+    url = f"{shop.url}/refunds?idempotency_key={{idempotency_key}}&api_key=made-up%2Bcredential&v=1"
+    shown = world.destination(connector={"type": "http", "send": {"url": url}}, brokered=True)["connector"]
+    assert shown["send"]["url"] == url.replace("made-up%2Bcredential", "**********")
+    shown["send"]["url"] = shown["send"]["url"].replace("v=1", "v=2")
+    world.destination(connector=shown)
+    attempt = world.open().sent()
+    world.run("reconciliation")
+    assert shop.heard[0].query | {"idempotency_key": ""} == {
+        "idempotency_key": "",
+        "api_key": "made-up+credential",
+        "v": "2",
+    }
+    assert "made-up" not in str(seen := world.reviewer.get(f"/attempts/{attempt['id']}")) and "v=2" in str(seen)
+    shown["send"]["url"] = shown["send"]["url"].replace(shop.url, "https://elsewhere.example.com")
+    assert world.admin.put("/destinations/payments", 400, connector=shown)["errors"].keys() == {"connector.send.url"}
