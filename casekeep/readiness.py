@@ -10,11 +10,14 @@ from pathlib import Path
 from django.apps import apps
 from django.db import Error, ProgrammingError, connection, transaction
 
+from core import keyring
+
 
 class Unready(StrEnum):
     NO_DATABASE = "The database does not answer."
     SCHEMA_OLDER = "The database's schema is older than this Casekeep. Run `casekeep migrate`."
     SCHEMA_NEWER = "The database's schema is newer than this Casekeep. Upgrade this process."
+    KEY_MISSING = "This process lacks a secret key that the database needs. Run `casekeep rotate_keys --dry-run`."
 
 
 def fault() -> Unready | None:
@@ -22,6 +25,9 @@ def fault() -> Unready | None:
         with impatient(), connection.cursor() as cursor:
             cursor.execute("SELECT app, name FROM django_migrations")
             applied = set(cursor.fetchall())
+            keyring.secrets()
+    except keyring.KeyMissing:
+        return Unready.KEY_MISSING
     except ProgrammingError:
         return Unready.SCHEMA_OLDER
     except Error:

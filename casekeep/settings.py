@@ -36,6 +36,8 @@ DEBUG = False
 # Not through `env`, which takes a value that starts with "$" for the name of another variable.
 SECRET_KEY = os.environ.get("CASEKEEP_SECRET_KEY") or _home.secret_key()
 SECRET_KEY_FALLBACKS = os.environ.get("CASEKEEP_RETIRED_KEYS", "").replace(",", " ").split()
+# For how long a process goes by what it last read of the database's keys. With None, it goes by these alone.
+KEYRING_SECONDS: float | None = 2
 ALLOWED_HOSTS = env.list("CASEKEEP_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 METRICS_TOKEN = os.environ.get("CASEKEEP_METRICS_TOKEN", "")
 ALIVE_FILE = os.environ.get("CASEKEEP_ALIVE_FILE", "")
@@ -123,6 +125,7 @@ TEMPLATES = [
 FORM_RENDERER = "core.forms.Renderer"
 # The policy form has a row of fields for each of up to 500 actions and 500 states.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
+FILE_UPLOAD_HANDLERS = ["core.uploads.InMemory"]
 
 # Where people reach the site, for links in notices.
 PUBLIC_URL = os.environ.get("CASEKEEP_PUBLIC_URL", "").rstrip("/")
@@ -136,6 +139,9 @@ EMAIL_HOST_USER = _mail.get("EMAIL_HOST_USER") or ""
 EMAIL_HOST_PASSWORD = _mail.get("EMAIL_HOST_PASSWORD") or ""
 EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = os.environ.get("CASEKEEP_EMAIL_FROM") or "Casekeep <casekeep@localhost>"
+
+# Where people may have their own notices posted. With none listed, anywhere.
+WEBHOOK_HOSTS = env.list("CASEKEEP_WEBHOOK_HOSTS", default=[])
 
 IDLE_DAYS = env.int("CASEKEEP_IDLE_DAYS", default=3)
 
@@ -211,6 +217,10 @@ CONTENT_SECURITY_POLICY = {
         "object-src": [NONE],
     }
 }
+
+# A minute, in each web process.
+RATE_LIMIT = env.int("CASEKEEP_RATE_LIMIT", default=60_000)
+AUTH_FAILURE_LIMIT = env.int("CASEKEEP_AUTH_FAILURE_LIMIT", default=300)
 
 REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
 SPECTACULAR_SETTINGS = {

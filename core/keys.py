@@ -1,41 +1,29 @@
 """Keyed hashes. They let content be looked up and compared without being kept, and are all derived from the secret."""
 
-import functools
 import hmac
-import json
-from pathlib import Path
 
-from django.conf import settings
+from django.core import signing
+
+from core import keyring
+from core.rules.keying import derive
 
 PSEUDONYM_LENGTH = 32
 
 
 def pseudonym(purpose: str, *parts: str) -> str:
     """The hash to store."""
-    return _hash(settings.SECRET_KEY, purpose, parts)
+    return _hash(keyring.secrets()[0], purpose, parts)
 
 
 def pseudonyms(purpose: str, *parts: str) -> list[str]:
-    """The hashes to look for: under the current secret, then under each retired one."""
-    return [_hash(secret, purpose, parts) for secret in secrets()]
+    """The hashes to look for: under the key in use, then under each other one."""
+    return [_hash(secret, purpose, parts) for secret in keyring.secrets()]
 
 
-def secrets() -> list[str]:
-    """The current secret, then the retired ones."""
-    return list(dict.fromkeys([settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS, *restored()]))
-
-
-def restored() -> list[str]:
-    """Read each time, since a restore can add to them while this process runs."""
-    try:
-        return list(json.loads(Path(settings.RESTORED_KEYS).read_bytes()))
-    except FileNotFoundError:
-        return []
-
-
-@functools.cache
-def derive(secret: str, purpose: str) -> bytes:
-    return hmac.digest(secret.encode(), f"casekeep:{purpose}".encode(), "sha256")
+def signer(salt: str) -> signing.Signer:
+    """For cursors, which any replica must take, however many keys have been retired since."""
+    in_use, *others = keyring.secrets()
+    return signing.Signer(key=in_use, salt=salt, fallback_keys=list(others))
 
 
 def _hash(secret: str, purpose: str, parts: tuple[str, ...]) -> str:

@@ -1,12 +1,12 @@
 """Secrets that Casekeep must be able to use again, encrypted at rest under the site's secret."""
 
-import base64
 from typing import Any
 
-from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from cryptography.fernet import InvalidToken
 
-from core import keys
+from core import keyring
 from core.rules import jsontext
+from core.rules.keying import cipher
 
 
 class Unreadable(Exception):
@@ -14,16 +14,11 @@ class Unreadable(Exception):
 
 
 def encrypt(value: Any) -> bytes:
-    return _cipher().encrypt(jsontext.dumps(value).encode())
+    return cipher(keyring.secrets()).encrypt(jsontext.dumps(value).encode())
 
 
 def decrypt(sealed: bytes | memoryview) -> Any:
     try:
-        return jsontext.loads(_cipher().decrypt(bytes(sealed)))
+        return jsontext.loads(cipher(keyring.secrets()).decrypt(bytes(sealed)))
     except InvalidToken:
         raise Unreadable from None
-
-
-def _cipher() -> MultiFernet:
-    secrets = keys.secrets()
-    return MultiFernet([Fernet(base64.urlsafe_b64encode(keys.derive(secret, "at rest"))) for secret in secrets])

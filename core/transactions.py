@@ -46,8 +46,10 @@ def lock_names(names: Iterable[str], *, shared: bool = False) -> datetime:
     return clock.told_by(prepared.rows(locking, [sorted(map(_lock_number, names))])[0][0])
 
 
-def try_lock_name(name: str) -> bool:
-    return bool(prepared.rows("SELECT pg_try_advisory_xact_lock(%s::bigint)", [_lock_number(name)])[0][0])
+def try_lock_name(*spellings: str) -> bool:
+    """A keyed hash has a spelling under each key. It stops at the first that someone else holds."""
+    locking = "SELECT NOT EXISTS (SELECT FROM unnest(%s::bigint[]) n WHERE NOT pg_try_advisory_xact_lock(n))"
+    return bool(prepared.rows(locking, [sorted(map(_lock_number, spellings))])[0][0])
 
 
 def _lock_number(name: str) -> int:

@@ -25,3 +25,6 @@ CELERY_BROKER_TRANSPORT_OPTIONS = {}
 FIRST_RUN_GRACE_SECONDS = float("inf")
 # Otherwise each new test client has every static file listed again, which takes longer than its request.
 WHITENOISE_AUTOREFRESH = True
+# Both go by the time, so a test's count of queries, or its 401, would depend on the tests before it.
+KEYRING_SECONDS = None
+AUTH_FAILURE_LIMIT = 0

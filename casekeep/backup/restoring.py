@@ -19,11 +19,11 @@ from casekeep.backup.archive import Archive
 from casekeep.embedded.errors import CannotRun
 from cases.actions import freezes, sweeping, voiding
 from cases.models import Freeze
-from core import journal, keys
+from core import journal, keyring, ledger
+from core.actions import rotation
 from core.errors import Invalid
-from core.models import Event
+from core.models import Event, SiteKey
 from core.rules import jsontext
-from retention import ledger
 from retention.actions import destroying, erasing, replaying
 
 Entries = dict[str, dict[str, Any]]
@@ -48,13 +48,15 @@ def restore(path: Path, *, ledgers: Sequence[Path] = ()) -> Restored:
         given = _read(ledgers)
         with database.schema_lock(), _adopting(backup.keys) as new_keys, _alone_with(copied | given) as entries:
             made_at, fence = backup.manifest.made_at, voiding.highest_fence()
-            tables.replace_with(backup)
+            _replace_with(backup)
             freeze = _make_safe(entries, made_at=made_at, fence=fence)
     return Restored(made_at, freeze, len(entries) - len(copied), new_keys)
 
 
 def finish(*, ledgers: Sequence[Path] = ()) -> Restored:
     """Do the same for a database that something else has put back. Its last act tells how far back."""
+    # Before the tables are locked, since a database with no list of keys gets one over another connection.
+    keyring.secrets()
     with database.schema_lock(), _alone_with(_read(ledgers)) as entries:
         # Jobs, and an earlier run of this, may have written events since. Theirs have no actor.
         made_at = Event.objects.aggregate(last=Coalesce(Max("at", filter=~Q(actor=None)), Max("at")))["last"]
@@ -77,6 +79,14 @@ def _alone_with(others: Entries) -> Iterator[list[dict[str, Any]]]:
         for line, entry in others.items():
             if line not in own:
                 ledger.append(**{name: value for name, value in entry.items() if name != "format"})
+
+
+def _replace_with(backup: Archive) -> None:
+    """The key in use stays, and all are kept: the ledger has hashes under this database's as well as the backup's."""
+    keys, _ = keyring.unlock()
+    tables.replace_with(backup)
+    SiteKey.objects.all().delete()
+    rotation.put_in_use(keys[0], retiring=keys)
 
 
 def _make_safe(entries: list[dict[str, Any]], *, made_at: datetime, fence: int) -> Freeze:
@@ -105,20 +115,21 @@ def _entries(read: Iterator[dict[str, Any]], source: Path) -> Entries:
 @contextmanager
 def _adopting(secrets: list[str]) -> Iterator[bool]:
     """The backup's secrets join the retired ones. They come first, so that no crash leaves data without its keys."""
-    path, before = Path(settings.RESTORED_KEYS), keys.restored()
-    new = [secret for secret in secrets if secret not in keys.secrets()]
+    before, (known, _) = keyring.restored(), keyring.unlock()
+    new = [secret for secret in secrets if secret not in known]
     if new:
-        _keep(path, [*before, *new])
+        keep_keys([*before, *new])
     # An interruption or a lost connection may come after the commit, so only a refusal takes them out again.
     try:
         yield bool(new)
     except CannotRun:
         if new:
-            _keep(path, before)
+            keep_keys(before)
         raise
 
 
-def _keep(path: Path, secrets: Sequence[str]) -> None:
+def keep_keys(secrets: Sequence[str]) -> None:
+    path = Path(settings.RESTORED_KEYS)
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with archive.replacing(path) as file:
         file.write(jsontext.dumps(list(secrets)).encode())

@@ -12,7 +12,7 @@ from casekeep import database
 from casekeep.backup import archive, tables
 from casekeep.embedded.errors import CannotRun
 from casekeep.embedded.home import Home
-from core import clock, keys
+from core import clock, keyring
 
 
 def save(path: Path) -> archive.Manifest:
@@ -26,7 +26,7 @@ def save(path: Path) -> archive.Manifest:
         made_at, columns = clock.now(), tables.columns()
         for table, names in columns.items():
             draft.add(archive.part_of(table), tables.rows(table, names))
-        draft.add(archive.KEYS, [json.dumps(keys.secrets()).encode()])
+        draft.add(archive.KEYS, [json.dumps(keyring.secrets()).encode()])
         # Last, so that it knows of everything that the snapshot does.
         draft.add(archive.LEDGER, _ledger())
         manifest = archive.Manifest(
@@ -42,7 +42,7 @@ def save(path: Path) -> archive.Manifest:
 
 def _require_expendable(path: Path) -> None:
     home = Home(settings.CASEKEEP_HOME)
-    own = (settings.ERASURE_LEDGER, settings.RESTORED_KEYS, home.path / "secret_key", home.database)
+    own = (settings.ERASURE_LEDGER, settings.RESTORED_KEYS, home.key_file, home.database)
     if any(path.is_relative_to(Path(each).resolve()) for each in own):
         raise CannotRun(f"{path} is part of Casekeep's own data. Choose another name for the backup.")
     if path.exists() and not path.is_file():

@@ -54,7 +54,7 @@ def _lookups(record: Record) -> list[str]:
         return task_lookups(fields)
     if record.kind == "checkpoint" and isinstance(sources := fields.get("sources"), list):
         uris = (source.get("uri") for source in sources if isinstance(source, dict))
-        return sorted({uri_keys(uri)[0] for uri in uris if isinstance(uri, str)})
+        return sorted({key for uri in uris if isinstance(uri, str) for key in uri_keys(uri)})
     if record.kind == "receipt" and isinstance(correlation := fields.get("correlation_id"), str):
-        return [keys.pseudonym(CORRELATION, correlation)]
+        return keys.pseudonyms(CORRELATION, correlation)
     return []

@@ -32,6 +32,10 @@ class Home:
         return self.path / "postgres"
 
     @property
+    def key_file(self) -> Path:
+        return self.path / "secret_key"
+
+    @property
     def roster(self) -> Path:
         """The processes that `start` is running. There is no such file once it has stopped."""
         return self.path / "run" / "children.json"
@@ -59,7 +63,7 @@ class Home:
 
     def secret_key(self) -> str:
         """The installation's secret, generated on first use."""
-        file = self.path / "secret_key"
+        file = self.key_file
         with locks.exclusive(self.lock("secret")):
             if file.exists() and (key := file.read_text().strip()):
                 return key

@@ -11,6 +11,7 @@ from django.db.models import F, Min, QuerySet
 
 from casekeep.feed import marks
 from casekeep.feed.marks import Mark
+from core import keys
 from core.errors import Conflict, Invalid
 from core.models import Event
 
@@ -27,7 +28,7 @@ class Cursor:
     last: int = 0
 
     def __str__(self) -> str:
-        return signing.Signer(salt=_SALT).sign_object([self.read, self.reading, self.last], compress=True)
+        return keys.signer(_SALT).sign_object([self.read, self.reading, self.last], compress=True)
 
     @property
     def has_more(self) -> bool:
@@ -40,7 +41,7 @@ def cursor_at(after: str | None) -> Cursor:
     if after == NOW:
         return Cursor(marks.now())
     try:
-        read, reading, last = signing.Signer(salt=_SALT).unsign_object(after)
+        read, reading, last = keys.signer(_SALT).unsign_object(after)
     except signing.BadSignature:
         raise Invalid({"after": "Give the `cursor` of an earlier reply, unchanged, or `now`."}) from None
     cursor = Cursor(Mark(*read), Mark(*reading) if reading else None, last)

@@ -13,11 +13,10 @@ from casekeep.graphs.shapes import Thread, ThreadCheckpoint
 from cases.actions.turns import Turn, turn_on
 from cases.models import Case
 from cases.queries import cases
-from core import keys
+from core import keys, ledger
 from core.errors import Forbidden
 from core.models import Actor
 from core.transactions import action
-from retention import ledger
 from retention.actions.bulk import discard
 from retention.models import Lookup, Record
 from retention.rules.vocabulary import GRAPH_KINDS

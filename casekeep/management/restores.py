@@ -36,10 +36,7 @@ class RestoreCommand(ActionCommand):
         else:
             self.stderr.write(NO_NEWER_LEDGER.format(again=self.again), style_func=str)
         if done.new_keys:
-            self.stdout.write(
-                f"The backup's secret keys are now in {settings.RESTORED_KEYS}. "
-                "Copy that file into the home of every other machine that uses this database."
-            )
+            self.stdout.write(f"The backup's secret keys are now retired ones, in {settings.RESTORED_KEYS}.")
         self.stdout.write(
             "Approvals and leases are void, and dispatch and expiry are frozen. An administrator reviews what was "
             f"open, and lifts the freeze, at {reverse('lift-freeze', args=[done.freeze.pk])}"

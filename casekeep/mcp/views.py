@@ -1,4 +1,4 @@
-"""The door at /mcp. It has the API's tokens, size limit and errors."""
+"""The door at /mcp. It has the API's tokens, limits and errors."""
 
 from typing import Any, cast
 
@@ -7,10 +7,12 @@ from django.http import HttpRequest, HttpResponse
 from rest_framework.request import Request
 
 from casekeep.mcp import bridge
+from core import rate_limits
 from core.api.endpoint import read_limited
 from core.api.routes import EndpointView
-from core.errors import Forbidden
+from core.errors import Forbidden, Invalid, RateLimited
 from core.models import Actor
+from core.rules import jsontext
 
 
 class McpView(EndpointView):
@@ -27,8 +29,23 @@ class McpView(EndpointView):
         # The SDK is slow to import, and most processes never need it.
         from casekeep.mcp.server import Exchange
 
-        message = read_limited(request._request)
-        return bridge.answer(Exchange(request._request, cast(Actor, request.user), message), request._request, message)
+        message, by = read_limited(request._request), cast(Actor, request.user)
+        try:
+            rate_limits.count_call(request._request, by)
+        except RateLimited:
+            if not _is_evidence(message):
+                raise
+        return bridge.answer(Exchange(request._request, by, message), request._request, message)
+
+
+def _is_evidence(message: bytes) -> bool:
+    from casekeep.mcp.catalogue import TOOLS
+
+    try:
+        sent = jsontext.parse(message)
+        return sent["method"] == "tools/call" and TOOLS[sent["params"]["name"]].endpoint.evidence
+    except (Invalid, LookupError, TypeError):
+        return False
 
 
 def _is_from_another_site(request: HttpRequest) -> bool:

@@ -30,7 +30,7 @@ def write_checkpoint(*, case_id: UUID, lease: str, stated: NewCheckpoint, by: Ac
         _move_to_state(turn, stated)
         _narrow(turn, stated)
         lineage = Lineage(parents=_cited_records(turn, stated))
-        cited = sorted({uri_keys(source.uri)[0] for source in stated.sources or ()})
+        cited = sorted({key for source in stated.sources or () for key in uri_keys(source.uri)})
         record = turn.store.write(
             "checkpoint", stated.as_sent(), lifetime=Lifetime.WORKFLOW, lineage=lineage, lookups=cited
         )

@@ -80,7 +80,8 @@ def observe(*, attempt_id: UUID, text: str, by: Actor) -> Attempt:
 
 def record_report(settlement: Settlement, result: Result, said: dict[str, Any]) -> None:
     turn, attempt = settlement.turn, settlement.attempt
-    lookups = [keys.pseudonym(CORRELATION, said["correlation_id"])] if said.get("correlation_id") else []
+    # Under every key, since a parked callback is matched by its hash alone.
+    lookups = keys.pseudonyms(CORRELATION, said["correlation_id"]) if said.get("correlation_id") else []
     record = turn.store.keep_evidence("receipt", said, lookups=lookups, echoes=attempt.revision.record)
     prepared.insert(Receipt(attempt=attempt, result=result, by=turn.by, at=turn.now, record=record))
     status = attempts.after_report(settlement.facts, result)

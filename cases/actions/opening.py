@@ -101,7 +101,7 @@ def rewrite_task(turn: Turn, **changes: Any) -> None:
 def task_lookups(task: dict[str, Any]) -> list[str]:
     given = {name: value for name, value in task.items() if value and isinstance(value, str)}
     lookups = [keys.pseudonym(name, given[name]) for name in (cases.REFERENCE, cases.CONVERSATION) if name in given]
-    return [*lookups, uri_keys(given["target"])[0]] if "target" in given else lookups
+    return [*lookups, *uri_keys(given["target"])] if "target" in given else lookups
 
 
 def owner_named(name: str, workflow: str) -> Actor:

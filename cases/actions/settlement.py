@@ -12,9 +12,10 @@ from cases.actions import turns
 from cases.actions.turns import Turn, turn_on_locked
 from cases.models import Attempt, Case, Proposal
 from cases.queries import cases
+from cases.queries.lines import slots_of
 from cases.rules.attempts import AttemptFacts
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Basis, Kind, OutcomeStatus, Result
-from core import clock, journal, prepared
+from core import clock, journal, keyring, prepared
 from core.errors import NotFound
 from core.models import Actor
 from core.transactions import action
@@ -110,7 +111,7 @@ def settling(attempt_id: UUID, by: Actor | None, *, sender_needs_access: bool = 
     is_sender = by is not None and by.pk == sender_id and by.scope in (None, case_id)
     with turn_on_locked(case_id, by, check_access=sender_needs_access or not is_sender) as turn:
         if slot:
-            turn.lock_slots([slot])
+            turn.lock_slots(slots_of(_attempt(attempt_id)[0], turn.case) if len(keyring.secrets()) > 1 else [slot])
         [attempt] = _attempt(attempt_id)
         attempt.case = turn.case
         settlement = Settlement(turn, attempt)

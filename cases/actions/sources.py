@@ -9,6 +9,7 @@ from core import clock
 from core.models import Actor
 from core.rules.roles import Role
 from core.transactions import action, lock_names
+from retention.models import Lookup
 
 
 @action
@@ -19,14 +20,19 @@ def declare_version(*, uri: str, version: str, by: Actor | None, as_of: datetime
     uris, versions = uri_keys(uri), version_keys(uri, version)
     lock_names(uris)
     now = clock.now()
-    source = Source.objects.filter(uri__in=uris).first() or Source(generation=0)
+    source = Source.objects.filter(uri__in=uris).first() or Source(uri=_most_cited(uris), generation=0)
     if as_of and source.generation and as_of < source.confirmed_at:
         return source
     if source.version not in versions:
         source.generation, source.changed_at = source.generation + 1, now
-    source.uri, source.version, source.confirmed_at = uris[0], versions[0], as_of or now
+    source.version, source.confirmed_at = versions[0], as_of or now
     source.save()
     return source
+
+
+def _most_cited(uris: list[str]) -> str:
+    """A source is swept once nothing cites its hash, and older citations lack the newer keys' hashes."""
+    return max(uris, key=lambda uri: Lookup.objects.filter(key=uri).count()) if len(uris) > 1 else uris[0]
 
 
 def queue_read(turn: Turn) -> None:

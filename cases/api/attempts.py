@@ -122,7 +122,7 @@ def read_attempt(by: Actor, attempt_id: UUID) -> AttemptView:
     return show_attempt(with_details(Attempt.objects.all()).get(pk=attempt_id), by)
 
 
-@routes.post("attempts/<uuid:attempt_id>/report", WORKERS, show=show_attempt)
+@routes.post("attempts/<uuid:attempt_id>/report", WORKERS, show=show_attempt, evidence=True)
 def report_attempt(by: Actor, attempt_id: UUID, body: Report) -> Attempt:
     """Say what came back.
 
@@ -131,7 +131,7 @@ def report_attempt(by: Actor, attempt_id: UUID, body: Report) -> Attempt:
     return evidence.report(attempt_id=attempt_id, by=by, **dict(body))
 
 
-@routes.post("attempts/<uuid:attempt_id>/verify", WORKERS, show=show_attempt)
+@routes.post("attempts/<uuid:attempt_id>/verify", WORKERS, show=show_attempt, evidence=True)
 def verify_attempt(by: Actor, attempt_id: UUID, body: Verify) -> Attempt:
     """Say what a look at the destination showed.
 

@@ -68,6 +68,13 @@ def lines_of(case: Case, now: datetime) -> dict[UUID, Line]:
     return lines
 
 
+def slots_of(attempt: Attempt, case: Case) -> list[str]:
+    """Its slot under every key. Others in the same slot may have been written under any of them."""
+    if attempt.revision.record.destroyed_at:
+        return [attempt.slot]
+    return sorted({attempt.slot, *keys.pseudonyms(SLOT, *effect_of(case, attempt.revision).slot)})
+
+
 def _find_refusals(case: Case, waiting: list[tuple[Line, Revision]], now: datetime) -> None:
     asked = [(x, rev, keys.pseudonyms(REFUSAL, *effect_of(case, rev).refusal)) for x, rev in waiting]
     for refusal in _refusals(case.pk, [key for _, _, variants in asked for key in variants], now):

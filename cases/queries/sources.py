@@ -16,6 +16,7 @@ from retention.models import Record
 
 
 def uri_keys(uri: str) -> list[str]:
+    """A record that cites it is looked up by them all, since a sweep can only compare hashes."""
     return keys.pseudonyms("source", uri)
 
 

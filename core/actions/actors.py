@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from core import clock, journal
+from core.actions.tokens import revoke_for_good
 from core.errors import Invalid, NotFound
 from core.models import Actor, Token
 from core.rules.names import check_name
@@ -78,7 +79,7 @@ def set_active(*, actor: Actor, active: bool, by: Actor | None) -> Actor:
     if not active:
         _require_another_administrator(actor, "is_active")
         actor.deactivated_at = clock.now()
-        Token.objects.filter(actor=actor, revoked_at=None).update(revoked_at=actor.deactivated_at)
+        revoke_for_good(Token.objects.filter(actor=actor), now=actor.deactivated_at)
     actor.is_active = active
     actor.save(update_fields=["is_active", "deactivated_at"])
     _note("actor.activated" if active else "actor.deactivated", actor, by)

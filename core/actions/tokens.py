@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from core import clock, journal, keys, prepared
+from core import clock, journal, keys, ledger, prepared
 from core.errors import Invalid, Unauthenticated
 from core.models import Actor, Token
 from core.rules.roles import WORKERS, Role
@@ -36,7 +36,8 @@ def issue_scoped(*, actor: Actor, scope: UUID, expires_at: datetime) -> Token:
 
 def scoped_secret(token: Token) -> str:
     """Derived, so that a request repeated with its Idempotency-Key gets the same token though none is stored."""
-    return PREFIX + keys.pseudonym("scoped token", str(token.pk))
+    spellings = [PREFIX + each for each in keys.pseudonyms("scoped token", str(token.pk))]
+    return next((secret for secret in spellings if _digest(secret) == token.digest), spellings[0])
 
 
 @action
@@ -44,8 +45,15 @@ def revoke_token(*, token: Token, by: Actor | None) -> None:
     if by:
         by.require(Role.ADMIN)
     now = clock.now()
-    if Token.objects.filter(pk=token.pk, revoked_at=None).update(revoked_at=now):
+    if revoke_for_good(Token.objects.filter(pk=token.pk), now=now):
         journal.append(journal.ADMINISTRATION, "token.revoked", by=by, at=now, about=token.pk)
+
+
+def revoke_for_good(tokens: QuerySet[Token], *, now: datetime) -> int:
+    """The ledger hears of it, so that no restore brings them back. One that cannot be written stops no revocation."""
+    if live := list(tokens.filter(revoked_at=None).select_for_update().values_list("pk", flat=True)):
+        ledger.append_after_commit("tokens.revoked", at=now, tokens=live)
+    return Token.objects.filter(pk__in=live).update(revoked_at=now)
 
 
 def revoke_scoped(scope: UUID, *, now: datetime) -> None:

@@ -9,8 +9,10 @@ from typing import Any, Generic, TypeVar
 
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from gunicorn.http.errors import ParseException
 from pydantic import BaseModel
 
+from core import rate_limits
 from core.api import idempotency
 from core.errors import Forbidden, Invalid, Problem, TooLarge
 from core.models import Actor
@@ -53,6 +55,8 @@ class Endpoint:
     scoped: bool = False
     # It waits on the network and is safe to repeat, so no Idempotency-Key puts it in a transaction.
     calls_out: bool = False
+    # It says what became of an effect, so no rate limit turns it away.
+    evidence: bool = False
     # The shape of a reply that the handler streams, since it may be too large to hold.
     streams: type[BaseModel] | None = None
 
@@ -66,6 +70,8 @@ class Endpoint:
         return self.streams or typing.get_type_hints(self.show or self.handler)["return"]
 
     def answer(self, request: HttpRequest, by: Actor, parameters: dict[str, Any]) -> HttpResponseBase:
+        if not self.evidence:
+            rate_limits.count_call(request, by)
         by.require(*self.roles)
         if by.scope and not self.scoped:
             raise Forbidden("This token reaches one case only. Use the actor's own token.")
@@ -111,7 +117,10 @@ def read_limited(request: HttpRequest, limit: int = MAX_BODY) -> bytes:
     # Django reads nothing of a chunked body, which has no length; the server has already put its chunks together.
     chunked = "chunked" in request.headers.get("Transfer-Encoding", "").lower()
     if not declared.isdecimal() or int(declared) <= limit:
-        body: bytes = (request.META["wsgi.input"] if chunked else request).read(limit + 1)
+        try:
+            body: bytes = (request.META["wsgi.input"] if chunked else request).read(limit + 1)
+        except (OSError, ParseException):
+            raise Invalid({"body": "It was cut short, or a chunk of it is malformed. Send it again."}) from None
         if len(body) <= limit:
             return body
     raise TooLarge(f"The body is over {limit // 1024 // 1024} MiB. Cite large evidence as a source instead.")

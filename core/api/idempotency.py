@@ -26,7 +26,7 @@ class Claim:
 
     def earlier(self) -> tuple[Model, int] | None:
         """The row that this request made when it was first sent, and the status it got."""
-        if not try_lock_name(self.keys[0]):
+        if not try_lock_name(*self.keys):
             detail = "A request with this Idempotency-Key is still running. Send it again in a moment."
             raise Conflict(detail, code="idempotency_in_progress", retry_after=1)
         known = _known.first(self.keys)

@@ -8,6 +8,7 @@ from django.db.models import Model, QuerySet
 from django.http import HttpRequest
 from pydantic import ConfigDict, Field
 
+from core import keys
 from core.errors import Invalid
 from core.rules.types import Reply, Request
 
@@ -44,7 +45,7 @@ def page_of(
 ) -> Page[Item]:
     """One page of `rows`. `order` names a column that is unique among them, with a minus for descending."""
     column = order.removeprefix("-")
-    signer = signing.Signer(salt=f"cursor {rows.model._meta.label} {order}")
+    signer = keys.signer(f"cursor {rows.model._meta.label} {order}")
     if asked.cursor:
         try:
             rows = rows.filter(**{f"{column}__{'gt' if column == order else 'lt'}": signer.unsign(asked.cursor)})

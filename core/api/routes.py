@@ -15,6 +15,7 @@ from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
+from core import rate_limits
 from core.api import openapi
 from core.api.authentication import BearerToken
 from core.api.endpoint import Endpoint, Show
@@ -48,8 +49,11 @@ class Routes:
         status: int = 200,
         replay: Show | None = None,
         calls_out: bool = False,
+        evidence: bool = False,
     ) -> Callable[[Handler], Handler]:
-        return self._add("POST", route, roles, show=show, status=status, replay=replay, calls_out=calls_out)
+        return self._add(
+            "POST", route, roles, show=show, status=status, replay=replay, calls_out=calls_out, evidence=evidence
+        )
 
     def put(self, route: str, roles: Roles, *, show: Show) -> Callable[[Handler], Handler]:
         return self._add("PUT", route, roles, show=show)
@@ -73,7 +77,7 @@ class EndpointView(APIView):
 
     def handle_exception(self, exc: Exception) -> Any:
         if isinstance(exc, Problem):
-            return problem_response(exc)
+            return problem_response(rate_limits.count_failure(self.request, exc) if exc.status == 401 else exc)
         if isinstance(exc, exceptions.MethodNotAllowed):
             return problem_response(MethodNotAllowed("Use one of the methods in the Allow header."))
         if isinstance(exc, SuspiciousOperation):

@@ -12,7 +12,7 @@ from cases.actions.settlement import settling
 from cases.queries.cases import CORRELATION
 from cases.rules.attempts import Look
 from cases.rules.vocabulary import PRODUCTION, Basis, Sighting
-from core import clock, keys
+from core import clock, keys, rate_limits
 from core.errors import Problem, Unavailable
 from core.rules import jsontext
 from core.transactions import action, lock_names
@@ -58,6 +58,7 @@ def receive(*, destination: str, body: bytes, headers: Mapping[str, str]) -> Fat
     headers = {name.lower(): value for name, value in headers.items()}
     if not any(signatures.is_signed(scheme, secret, body, headers) for secret in secrets):
         raise BadSignature
+    rate_limits.count_callback(destination)
     notice = notices.read(scheme, jsontext.parse(body), headers)
     if notice is None:
         return Fate.IGNORED

@@ -10,6 +10,7 @@ from cases.actions.evidence import record_report
 from cases.actions.settlement import Settlement, settling
 from cases.models import Attempt
 from cases.queries.freezes import freezes_in_force
+from cases.queries.lines import slots_of
 from cases.rules.vocabulary import AttemptStatus, CaseStatus, Result
 from core.outbound import NoReply
 from core.transactions import action, lock_names
@@ -80,8 +81,8 @@ def _reason_to_hold_back(settlement: Settlement, connection: Connection | None) 
     if withdrawn or revision.revoked_at or revision.refusals.filter(at__gte=attempt.dispatched_at).exists():
         return "Its authority was taken back."
     # An earlier attempt can turn out to have happened after this one was permitted.
-    rivals = Attempt.objects.filter(slot=attempt.slot, changed_at__gte=attempt.dispatched_at).exclude(pk=attempt.pk)
-    if attempt.slot and rivals.exclude(status=AttemptStatus.FAILED).exists():
+    rivals = Attempt.objects.filter(slot__in=slots_of(attempt, turn.case), changed_at__gte=attempt.dispatched_at)
+    if attempt.slot and rivals.exclude(pk=attempt.pk).exclude(status=AttemptStatus.FAILED).exists():
         return "An earlier attempt for the same subject may have happened after all."
     return None
 

@@ -8,8 +8,8 @@ from uuid import UUID
 
 from django.conf import settings
 
+from core import ledger
 from core.errors import Erased
-from retention import ledger
 from retention.actions.scheduling import reschedule
 from retention.actions.subjects import enrol, subject_keys, tag
 from retention.models import Edge, Folder, Lookup, Record, RetentionClass, Subject

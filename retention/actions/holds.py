@@ -2,11 +2,10 @@
 
 from uuid import UUID
 
-from core import clock, journal
+from core import clock, journal, ledger
 from core.errors import NotFound
 from core.models import Actor
 from core.transactions import action, lock_names
-from retention import ledger
 from retention.actions import destroying
 from retention.actions.classes import case_folder
 from retention.actions.folders import set_closed

@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, BaseModel, Field, TypeAdapter, ValidationErr
 
 from core import clock, journal
 from core.errors import Invalid
+from core.models import Token
 from retention.actions import destroying
 from retention.actions.bulk import discard
 from retention.actions.holds import release_hold
@@ -59,7 +60,13 @@ class _Hold(BaseModel):
     retention_class: str | None = None
 
 
-_Entry = _Request | _Redaction | _Deletion | _Hold
+class _Revocation(BaseModel):
+    type: Literal["tokens.revoked"]
+    at: AwareDatetime
+    tokens: list[UUID]
+
+
+_Entry = _Request | _Redaction | _Deletion | _Hold | _Revocation
 _ENTRY: TypeAdapter[_Entry] = TypeAdapter(_Entry)
 
 
@@ -84,6 +91,8 @@ def replay(entries: Sequence[dict[str, Any]], *, backup_at: datetime) -> None:
         if isinstance(entry, _Deletion):
             deleted = Record.objects.filter(folder=entry.folder, kind__in=entry.kinds, created_at__lte=entry.at)
             discard(deleted, by=None, now=now, cause=Cause.REDACTION)
+        elif isinstance(entry, _Revocation):
+            Token.objects.filter(pk__in=entry.tokens, revoked_at=None).update(revoked_at=entry.at)
         elif entry.type == "records.deleted":
             discard(Record.objects.filter(pk__in=entry.records), by=None, now=now, cause=Cause.REDACTION)
         elif isinstance(entry, _Redaction):
@@ -179,6 +188,9 @@ def _place(entry: _Hold, now: datetime) -> None:
     retention_class = RetentionClass.objects.filter(code=entry.retention_class or "").first()
     if Hold.objects.filter(pk=entry.hold).exists() or not (case or retention_class or entry.subject_keys):
         return
+    if entry.subject_keys and not Subject.objects.filter(key__in=entry.subject_keys).exists():
+        # Otherwise they could later be enrolled under a key that the hold has no hash for.
+        Subject.objects.create(key=entry.subject_keys[0])
     folder = Folder.objects.create(id=entry.hold, kind="hold")
     hold = Hold.objects.create(
         id=folder.pk,

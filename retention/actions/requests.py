@@ -6,11 +6,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from uuid import UUID
 
-from core import clock, jobs, journal
+from core import clock, jobs, journal, ledger
 from core.errors import Blocked, Blocker, Conflict, Invalid
 from core.models import Actor
 from core.transactions import action, lock_names
-from retention import ledger
 from retention.actions import destroying
 from retention.actions.folders import set_closed
 from retention.actions.notices import notify

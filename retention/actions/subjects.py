@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 from core import keys
 from core.errors import Erased
 from core.rules.names import normalise
+from core.transactions import lock_names
 from retention.models import Folder, Record, Subject
 from retention.queries import lineage
 from retention.queries.changes import seal_on
@@ -37,8 +38,8 @@ def enrol(identifiers: Iterable[str]) -> list[int]:
         return []
     living = Subject.objects.filter(key__in=[key for variants in wanted for key in variants], erased_at=None)
     known = dict(living.values_list("key", "id"))
-    if missing := [Subject(key=variants[0]) for variants in wanted if known.keys().isdisjoint(variants)]:
-        Subject.objects.bulk_create(missing, ignore_conflicts=True)
+    if missing := [variants for variants in wanted if known.keys().isdisjoint(variants)]:
+        _add(missing)
         known = dict(living.values_list("key", "id"))
     subjects = sorted(known.values())
     if any(known.keys().isdisjoint(variants) for variants in wanted) or seal_on(subjects, lock=True).restricted:
@@ -69,5 +70,15 @@ def rows_of(identifier: str) -> list[int]:
     variants = subject_keys(identifier)
     rows = Subject.objects.filter(key__in=variants)
     if not rows.filter(erased_at=None).exists():
-        Subject.objects.bulk_create([Subject(key=variants[0])], ignore_conflicts=True)
+        _add([variants])
     return list(rows.order_by("pk").values_list("pk", flat=True))
+
+
+def _add(people: list[list[str]]) -> None:
+    """All of a person's rows have one hash, whichever key is in use: holds and requests find the rows by it."""
+    earlier: set[str] = set()
+    if spellings := [key for variants in people if len(variants) > 1 for key in variants]:
+        lock_names(spellings)
+        earlier = set(Subject.objects.filter(key__in=spellings).values_list("key", flat=True))
+    rows = [Subject(key=next(filter(earlier.__contains__, variants), variants[0])) for variants in people]
+    Subject.objects.bulk_create(rows, ignore_conflicts=True)

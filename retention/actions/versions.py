@@ -5,12 +5,11 @@ from datetime import datetime
 from typing import Any
 from uuid import UUID
 
-from core import clock, journal
+from core import clock, journal, ledger
 from core.errors import Conflict, Invalid
 from core.models import Actor
 from core.rules.roles import Role
 from core.transactions import action
-from retention import ledger
 from retention.actions import destroying, ripples
 from retention.actions.classes import refile
 from retention.actions.notices import notify

@@ -11,8 +11,11 @@ from casekeep.backup import tables
 from casekeep.embedded.errors import CannotRun
 from cases.models import Attempt, Case
 from core import journal
+from core.actions.actors import set_active
+from core.actions.tokens import revoke_token
 from retention.actions import replaying
 from retention.models import Hold, Record
+from tests.support.world import Caller
 
 PAT, SAM = "email:pat@example.com", "email:sam@example.com"
 
@@ -177,6 +180,16 @@ def test_another_home_gets_the_keys_and_keeps_the_ledger_that_it_is_given(world,
     assert is_destroyed(note)
     assert [each["id"] for each in world.agent.get("/cases?reference=T-1")["results"]] == [case.id]
     assert settings.ERASURE_LEDGER.read_text() == old_ledger.read_text()
+
+
+def test_tokens_revoked_since_the_backup_stay_revoked(world, backups, django_capture_on_commit_callbacks):
+    leaked, left = Caller(world.agent.actor), world.add_person()
+    backups.make()
+    with django_capture_on_commit_callbacks(execute=True):
+        revoke_token(token=world.agent.actor.tokens.latest("created_at"), by=None)
+        set_active(actor=left.actor, active=False, by=None)
+    backups.restore()
+    assert [caller.call("GET", "/cases").code for caller in (leaked, left, world.agent)] == [401, 401, 200]
 
 
 def test_a_backup_of_an_older_schema_is_migrated(world, backups):

@@ -37,6 +37,7 @@ CONTENT_FREE = {
     "cases_freeze": {"reason", "lift_reason"},
     "reconciliation_connection": {"sealed"},
     "reconciliation_receiver": {"sealed"},
+    "core_sitekey": {"sealed"},
     "core_webhook": {"sealed"},
     # Names, numbers and hashes.
     "core_message": {"body"},

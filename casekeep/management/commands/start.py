@@ -21,6 +21,7 @@ from casekeep.embedded.home import Home
 from casekeep.embedded.postgres import Cluster
 from casekeep.embedded.processes import wait_until
 from casekeep.embedded.supervisor import Service, Supervisor
+from core import keyring
 from core.actions.actors import Access, add_person
 from core.management.base import ActionCommand
 from core.models import Actor
@@ -46,6 +47,8 @@ class Command(ActionCommand):
         ):
             self._say(f"Starting Casekeep. Its home is {supervisor.home.path}")
             database.migrate()
+            # It refuses if a key is missing.
+            keyring.secrets()
             if demo:
                 call_command("seed_demo", stdout=self.stdout)
             else:
