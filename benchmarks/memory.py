@@ -11,7 +11,7 @@ import psycopg
 
 from benchmarks import crowd
 from benchmarks.calls import WORDS
-from benchmarks.pages import specimens_in
+from benchmarks.pages import database_of, specimens_in
 from benchmarks.peaks import Peak
 from tests.drill.erasure import ErasureDrill
 from tests.drill.running import throw_away_instance
@@ -26,12 +26,13 @@ IDLE_SECONDS = 3
 
 def measure(scale):
     """Megabytes, by name. Nothing here is timed, so two installations work at once."""
-    with throw_away_instance() as running, throw_away_instance() as crowded, ThreadPoolExecutor() as pool:
+    with throw_away_instance() as crowded, ThreadPoolExecutor() as pool:
         backups = pool.submit(_backup_and_restore, crowded, round(CASES * scale))
-        peaks = _idle(running.start())
-        peaks |= _transcripts(running, TRANSCRIPT_BYTES * scale)
-        peaks |= _case_file(running, round(CHECKPOINTS * scale))
-        peaks |= _access_package(running, round(DESCENDANTS * scale))
+        # With no worker, since each imported run would wake it.
+        with throw_away_instance() as bare, database_of(bare):
+            peaks = _transcripts(bare, TRANSCRIPT_BYTES * scale) | _case_file(bare, round(CHECKPOINTS * scale))
+        with throw_away_instance() as running:
+            peaks |= _idle(running.start()) | _access_package(running, round(DESCENDANTS * scale))
         return peaks | backups.result()
 
 

@@ -57,18 +57,24 @@ def interleave(sites, rounds):
 
 
 @contextmanager
-def specimens_in(instance):
-    """Keep its PostgreSQL up, with the specimens in it. Yields the database's address."""
+def database_of(instance):
+    """Keep its PostgreSQL up, and nothing else. Yields the database's address."""
     home = Home(instance.home)
     # A database that is there before its key is taken for one whose key was lost.
     home.secret_key()
     cluster = Cluster(home)
     with cluster.in_use():
-        instance.run("shell", "--no-imports", "--command", "from benchmarks.specimens import make; make()")
         settings = cluster.django_settings()
         yield make_conninfo(
             host=settings["HOST"], port=settings["PORT"], user=settings["USER"], dbname=settings["NAME"]
         )
+
+
+@contextmanager
+def specimens_in(instance):
+    with database_of(instance) as database:
+        instance.run("shell", "--no-imports", "--command", "from benchmarks.specimens import make; make()")
+        yield database
 
 
 def crowded(database, name, cases):
