@@ -1,6 +1,7 @@
 """A file's records on their way into the store: which may come in, and what they are found by here."""
 
 from collections.abc import Iterator
+from copy import copy
 from datetime import datetime
 
 from casekeep.casefile import tables
@@ -45,7 +46,8 @@ def _arrival(entry: FiledRecord) -> Arrival:
     # A working record ends with its lease.
     if entry.body and entry.key and entry.lifetime != Lifetime.WORKING and not _is_untraceable(entry):
         record.body, record.key = entry.body.encode(), bytes.fromhex(entry.key)
-    return Arrival(record, subjects=entry.subjects, parents=entry.parents, lookups=_lookups(record))
+    # Of a copy, since a record keeps its content once that has been parsed.
+    return Arrival(record, subjects=entry.subjects, parents=entry.parents, lookups=_lookups(copy(record)))
 
 
 def _lookups(record: Record) -> list[str]:

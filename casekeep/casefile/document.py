@@ -1,6 +1,8 @@
 """A case file as text: writing it with its digest, and reading it back."""
 
 import hashlib
+import json
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -10,6 +12,7 @@ from core.rules import jsontext
 from core.rules.types import validate
 
 MAX_BYTES = 100 * 1024 * 1024
+_FOUR_BYTES = re.compile(rb"[\xf0-\xf4][\x80-\xbf]{3}")
 
 
 def altered(what: str) -> Problem:
@@ -48,8 +51,7 @@ def read(data: bytes) -> CaseFile:
     if len(data) > MAX_BYTES:
         raise TooLarge(f"This file is over {MAX_BYTES // 2**20} MiB. Move so large a case with backup and restore.")
     try:
-        # Bytes, since a shell may have saved it as UTF-16.
-        document = jsontext.loads(data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig"))
+        document = jsontext.loads(_text(data))
         digest = digest_of(document) if isinstance(document, dict) else None
     except (ValueError, ArithmeticError, RecursionError):
         raise malformed("it is not JSON, or it is cut short") from None
@@ -65,6 +67,14 @@ def read(data: bytes) -> CaseFile:
     except Invalid as invalid:
         field, messages = next(iter(invalid.errors.items()))
         raise malformed(f"{field!r}: {messages[0].rstrip('.')}") from None
+
+
+def _text(data: bytes) -> str:
+    # A shell may have saved it so.
+    if data[:2] in (b"\xff\xfe", b"\xfe\xff"):
+        return data.decode("utf-16")
+    # The widest characters become JSON's escapes, or a single one would make every other take four bytes too.
+    return _FOUR_BYTES.sub(lambda wide: json.dumps(wide[0].decode())[1:-1].encode(), data).decode("utf-8-sig")
 
 
 def _canonical(document: dict[str, Any]) -> Iterator[str]:

@@ -38,6 +38,7 @@ class Imported:
 def import_case(data: bytes) -> Imported:
     """All of it, or nothing."""
     file = document.read(data)
+    del data  # The rest needs the room.
     checks.require_sound(file)
     try:
         return _import(file)

@@ -1,6 +1,7 @@
 """Taking in a folder from another installation. Its records keep their bytes and keys, so its chain still verifies."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -18,6 +19,7 @@ from retention.queries.changes import seal_on
 from retention.rules import words
 from retention.rules.vocabulary import GRAPH_KINDS
 
+BATCH = 100
 _REMEDY = "so nothing was imported. Erase it where the file came from, and export the case again."
 
 
@@ -58,9 +60,8 @@ def admit_folder(
             record.retention_class_id = record.lifetime
         if record.body is None:
             record.destroyed_at = now
-        elif record.kind not in ("embedding", *GRAPH_KINDS):
-            record.search = words.vector(record.content)
-    Record.objects.bulk_create((arrival.record for arrival in arrivals), batch_size=200)
+    for start in range(0, len(arrivals), BATCH):
+        Record.objects.bulk_create(_searchable(arrival.record) for arrival in arrivals[start : start + BATCH])
     Lookup.objects.bulk_create(
         Lookup(key=key, record=arrival.record, folder=folder) for arrival in arrivals for key in arrival.lookups
     )
@@ -74,6 +75,14 @@ def admit_folder(
         if edge.into and (inherited := elsewhere[edge.parent_id].subjects):
             tag(lineage.kin(records=[edge.child_id]), inherited)
     reschedule(folder.records.all(), now=now)
+
+
+def _searchable(record: Record) -> Record:
+    """A copy, so that its words and its parsed content are held only until its batch is saved."""
+    saved = copy(record)
+    if saved.body is not None and saved.kind not in ("embedding", *GRAPH_KINDS):
+        saved.search = words.vector(saved.content)
+    return saved
 
 
 def _require_nothing_erased(

@@ -16,12 +16,15 @@ class Command(ActionCommand):
         parser.add_argument("file", metavar="FILE", type=Path)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        try:
-            with options["file"].open("rb") as file:
-                data = file.read(document.MAX_BYTES + 1)
-        except OSError as error:
-            raise CommandError(f"{options['file']} cannot be read: {error.strerror}.") from None
-        imported = import_case(data)
+        imported = import_case(_read(options["file"]))
         self.stdout.write(
             "\n".join([f"Imported as case {imported.case.number} ({imported.case.pk}).", *imported.notes])
         )
+
+
+def _read(path: Path) -> bytes:
+    try:
+        with path.open("rb") as file:
+            return file.read(document.MAX_BYTES + 1)
+    except OSError as error:
+        raise CommandError(f"{path} cannot be read: {error.strerror}.") from None
