@@ -1,0 +1,77 @@
+"""What a soak will do. It all follows from the seed."""
+
+import random
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import cycle, islice
+
+from tests.drill.destination import FATES
+
+PER_CASE, ERASE_EVERY = 5, 8
+# The destinations' names. At the first Casekeep sends, and at the second the agent does.
+BROKERED, GUARDED = "brokered", "guarded"
+# Out of every 20 effects. Each is named by its action, which is how policy and reviewers tell them apart.
+FREE, APPROVED, REFUSED = "credit", "refund", "write_off"
+ACTIONS = [FREE] * 15 + [APPROVED] * 5
+ONE_FAULT_IN, ONE_REFUSAL_IN = 10, 4
+
+
+@dataclass(frozen=True)
+class Order:
+    subject: str
+    action: str
+    destination: str
+    # What its first transmission meets.
+    fate: str
+
+
+@dataclass(frozen=True)
+class Task:
+    """One case. Each piece of its content has a marker, by which it is looked for afterwards."""
+
+    number: int
+    orders: list[Order]
+
+    @property
+    def person(self):
+        return f"user:{self.marker('person')}"
+
+    @property
+    def is_erased(self):
+        return self.number % ERASE_EVERY == 1
+
+    def marker(self, piece):
+        return f"marker{self.number}x{piece}"
+
+
+@dataclass(frozen=True)
+class Plan:
+    effects: int
+    seed: int = 1
+    # How many times each kind of process is killed.
+    rounds: int = 1
+    send_seconds: int = 8
+    settle_seconds: int = 4
+
+    @cached_property
+    def tasks(self):
+        """What reviewers will refuse is extra, so that `effects` is the number that must reach the ledger."""
+        dice = random.Random(self.seed)
+
+        def dealt(deck):
+            hand = list(islice(cycle(deck), self.effects))
+            dice.shuffle(hand)
+            return hand
+
+        faults = [fate for fate in FATES if fate != "answered"]
+        fates = [each for fault in faults for each in (fault, *["answered"] * (ONE_FAULT_IN - 1))]
+        drawn = zip(dealt(ACTIONS), cycle([BROKERED, GUARDED, GUARDED, BROKERED, GUARDED]), dealt(fates), strict=False)
+        orders = [Order(f"{to}-{number}", action, to, fate) for number, (action, to, fate) in enumerate(drawn)]
+        tasks = [Task(number, orders[at : at + PER_CASE]) for number, at in enumerate(range(0, len(orders), PER_CASE))]
+        for task, to in zip(tasks[::ONE_REFUSAL_IN], cycle([BROKERED, GUARDED]), strict=False):
+            task.orders.append(Order(f"{to}-refused-{task.number}", REFUSED, to, "answered"))
+        return tasks
+
+    @property
+    def orders(self):
+        return [order for task in self.tasks for order in task.orders]

@@ -1,0 +1,216 @@
+"""Agents, reviewers and erasures work at once, while each kind of process is killed and restarted."""
+
+import base64
+import re
+import secrets
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import pairwise
+
+import psutil
+
+from tests.drill.destination import STALLED
+from tests.drill.judge import Claim
+from tests.drill.run import CLAIMS
+from tests.journeys.replay import ok
+from tests.soak.balancer import WRITES, Balancer, Over
+from tests.soak.crew import WORKFLOW, Crew
+from tests.soak.fleet import WEBS, WORKERS
+from tests.soak.judge import Evidence, judge
+from tests.soak.plan import APPROVED, BROKERED, FREE, GUARDED, REFUSED
+
+AGENTS, REVIEWERS, DOWN_SECONDS, STALL_SECONDS = 24, 2, 1, 120
+VICTIMS = ("web", "worker", "redis", "postgres", "beat")
+MARKER = re.compile(r"marker\d+x[a-z]+")
+# It only watches: the workers must do the draining.
+AUDIT = f"""
+from django.core.management import call_command
+from casekeep.embedded.processes import wait_until
+from core.jobs import registered
+backlog = lambda: sum(job.backlog() for job in registered().values())
+print(0 if wait_until(lambda: not backlog() or __import__("time").sleep(0.3), {STALL_SECONDS}) else backlog())
+call_command("dump_text")
+call_command("verify")
+"""
+
+
+class Stalled(Exception):
+    pass
+
+
+class Soak:
+    def __init__(self, fleet, ledger, plan, *, say=lambda text: None):
+        self.fleet, self.ledger, self.plan, self.say = fleet, ledger, plan, say
+        self.balancer = Balancer(fleet)
+        self.crew, self.kills = Crew(self.balancer, ledger), Counter()
+
+    def run(self):
+        """Return the figures. Each count under "wrongs" must be 0."""
+        self.began, cpu, own_cpu = time.monotonic(), self.fleet.cpu_seconds(), self._own_cpu_seconds()
+        self._set_up()
+        try:
+            self._work()
+        except Stalled:
+            self._tell(f"No case has finished for {STALL_SECONDS} seconds. Giving up.")
+        seconds = time.monotonic() - self.began
+        cpu, own_cpu = self.fleet.cpu_seconds() - cpu, self._own_cpu_seconds() - own_cpu
+        self._tell("Waiting for the backlog to drain, then verifying the chains.")
+        seen = self._gather()
+        endings = Counter(f"{claim.status} by {claim.basis or 'the sender'}" for claim in seen.claims)
+        return {
+            "run": {
+                "effects": self.plan.effects,
+                "ledger_entries": len(seen.entries),
+                "seconds_of_work": round(seconds),
+                "seconds_in_all": round(time.monotonic() - self.began),
+                "CPU_ms_an_effect,_servers": round(1000 * cpu / self.plan.effects),
+                "CPU_ms_an_effect,_clients": round(1000 * own_cpu / self.plan.effects),
+            },
+            "kills": dict(self.kills),
+            "faults": dict(sorted(self._tally().items())),
+            "requests": dict(sorted((str(answer), count) for answer, count in seen.answers.items())),
+            "acknowledged": dict(Counter(kind for kind, _ in seen.acknowledged.elements())),
+            "attempts": dict(endings.most_common()),
+            "wrongs": judge(seen) | {"unfinished_cases": len(self.plan.tasks) - len(self.crew.finished)},
+        }
+
+    def _set_up(self):
+        plan, url, admin = self.plan, f"{self.ledger.url}/effects", self.balancer.client("admin")
+        secret = f"whsec_{base64.b64encode(secrets.token_bytes(24)).decode()}"
+        orders = {
+            "seed": plan.seed,
+            "fates": {order.subject: order.fate for order in plan.orders},
+            "faulty_sends": 1,
+            "longest_lag": plan.settle_seconds / 2,
+            "secret": secret,
+            "callback_url": f"{self.fleet.url(WEBS[0])}/api/v1/callbacks/{BROKERED}",
+        }
+        ok(self.ledger.client.post("/plan", json=orders))
+        connector = {"type": "http", "readback": {"url": f"{url}/{{idempotency_key}}"}, "timeout_seconds": 2}
+        times = {"send_seconds": plan.send_seconds, "settle_seconds": plan.settle_seconds}
+        brokered = {
+            "brokered": True,
+            "connector": connector | {"send": {"url": url}},
+            "callbacks": {"scheme": "standard", "secrets": [secret]},
+        }
+        guarded = {"connector": connector, "accepts": ["worker", "connector"]}
+        admin.request("PUT", f"/destinations/{BROKERED}", times | brokered)
+        admin.request("PUT", f"/destinations/{GUARDED}", times | guarded)
+        # In an outage permissions run out unused, and each spends a retry.
+        actions = {name: {"approvals": int(name != FREE), "retries": 100} for name in (FREE, APPROVED, REFUSED)}
+        admin.request("PUT", f"/workflows/{WORKFLOW}", {"actions": actions})
+
+    def _work(self):
+        """The cases are let in a stretch at a time, and each stretch but the first begins with a kill."""
+        tasks, victims = self.plan.tasks, VICTIMS * self.plan.rounds
+        marks = [len(tasks) * number // (len(victims) + 1) for number in range(len(victims) + 2)]
+        with ThreadPoolExecutor(AGENTS + 1) as agents, ThreadPoolExecutor(REVIEWERS) as reviewers:
+            try:
+                self._running = [agents.submit(self.crew.review, reviewers)]
+                for victim, (start, end) in zip([None, *victims], pairwise(marks), strict=True):
+                    stalls = self._tally()[STALLED]
+                    if victim == "worker":
+                        ok(self.ledger.client.put("/stall"))
+                    self._running += [agents.submit(self.crew.work, task) for task in tasks[start:end]]
+                    if victim:
+                        self._kill(victim, stalls)
+                    self._wait_for(self.crew.begun, end)
+                self._wait_for(self.crew.finished, len(tasks))
+            finally:
+                self.balancer.over.set()
+                agents.shutdown(cancel_futures=True)
+                self.balancer.close()
+
+    def _kill(self, victim, stalls):
+        name = victim
+        if victim == "worker":
+            name = self._stalled_worker(stalls) or WORKERS[self.kills[victim] % 2]
+        elif victim == "web":
+            name = WEBS[self.kills[victim] % 2]
+            self.fleet.wait_for(name)
+        if victim != "worker":
+            webs = [name] if victim == "web" else WEBS
+            self._wait(lambda: any(self.balancer.writing[web] for web in webs), STALL_SECONDS / 10, every=0.002)
+        self.fleet.kill(name)
+        self.kills[victim] += 1
+        self._tell(f"Killed {name}.")
+        time.sleep(DOWN_SECONDS)
+        self.fleet.restart()
+
+    def _stalled_worker(self, stalls):
+        """The one that is waiting for the answer to a send which the ledger has committed."""
+        port = self.ledger.client.base_url.port
+
+        def calls():
+            ends = [(name, end) for name in WORKERS for end in _connections(self.fleet.tree(name))]
+            return {(name, end.laddr) for name, end in ends if end.raddr and end.raddr.port == port}
+
+        self._wait(lambda: self._tally()[STALLED] > stalls, STALL_SECONDS / 4)
+        before = calls()
+        time.sleep(0.1)
+        for name, _ in before & calls():
+            self.kills["worker,_in_mid-send"] += 1
+            return name
+        return None
+
+    def _wait_for(self, cases, number):
+        while len(cases) < number:
+            finished = len(self.crew.finished)
+            if not self._wait(lambda: len(cases) >= number or len(self.crew.finished) > finished, STALL_SECONDS):  # noqa: B023
+                raise Stalled
+
+    def _wait(self, condition, seconds, every=0.1):
+        """Whether it came about in time. If anyone in the crew has failed, that is raised here."""
+        until = time.monotonic() + seconds
+        while not condition():
+            for ended in [future for future in self._running if future.done()]:
+                self._running.remove(ended)
+                with suppress(Over):
+                    ended.result()
+            if time.monotonic() > until:
+                return False
+            time.sleep(every)
+        return True
+
+    def _gather(self):
+        instance, crew = self.fleet.instance, self.crew
+        with instance.spawn("shell", "--no-imports", "--command", AUDIT, stderr=None) as audit:
+            backlog = int(audit.stdout.readline())
+            markers = {marker for line in audit.stdout for marker in MARKER.findall(line)}
+        logs = "".join(log.read_text() for log in (instance.home / "logs").iterdir())
+        self.fleet.restart()
+        return Evidence(
+            orders=self.plan.orders,
+            entries=self.ledger.entries(),
+            acknowledged=self.balancer.acknowledged,
+            answers=self.balancer.answers,
+            approved_at=crew.approved_at,
+            done_at=crew.done_at,
+            markers=crew.markers,
+            claims=[Claim(*row) for row in instance.sql(CLAIMS)],
+            stored=Counter((kind, str(id)) for kind, (_, rows) in WRITES.items() for (id,) in instance.sql(rows)),
+            markers_stored=markers,
+            markers_logged=set(MARKER.findall(logs)),
+            chains_verify=audit.returncode == 0,
+            backlog=backlog,
+            unplanned_exits=len(self.fleet.endings) - sum(self.kills[victim] for victim in VICTIMS),
+        )
+
+    def _own_cpu_seconds(self):
+        """Those of the clients, which are threads of this process, and of the ledger."""
+        me = psutil.Process()
+        ledgers = [child for child in me.children() if "tests.soak.destination" in child.cmdline()]
+        return sum(sum(process.cpu_times()[:2]) for process in [me, *ledgers])
+
+    def _tally(self):
+        return Counter(ok(self.ledger.client.get("/tally")))
+
+    def _tell(self, news):
+        done = f"{len(self.crew.done_at)} of {self.plan.effects} effects done"
+        self.say(f"{time.monotonic() - self.began:4.0f} s, {done}. {news}")
+
+
+def _connections(tree):
+    return tree[0].net_connections("tcp") if tree else []
