@@ -20,4 +20,4 @@ def parse_database_url(url: str) -> dict[str, Any]:
             "Unset it to use a private one."
         )
     named = {django: options.pop(libpq, "") for libpq, django in DJANGO_NAMES.items()}
-    return {"ENGINE": "django.db.backends.postgresql", **named, "OPTIONS": {"connect_timeout": 10, **options}}
+    return {"ENGINE": "core.postgres", **named, "OPTIONS": options}

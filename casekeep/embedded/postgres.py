@@ -52,7 +52,7 @@ class Cluster:
 
     def django_settings(self) -> dict[str, Any]:
         return {
-            "ENGINE": "django.db.backends.postgresql",
+            "ENGINE": "core.postgres",
             "HOST": str(self.home.short_path / self.home.database.name),
             "PORT": PORT,
             "NAME": NAME,
