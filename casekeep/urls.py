@@ -11,6 +11,7 @@ from casekeep.status import views as status
 from casekeep.transcripts import views as transcripts
 
 handler400 = "core.pages.bad_request"
+handler500 = "core.pages.server_error"
 
 urlpatterns = [
     # First, since routes are tried in turn.
