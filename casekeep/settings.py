@@ -253,6 +253,8 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 CELERY_TASK_IGNORE_RESULT = True
+# Celery would otherwise connect anew for each run of a job, which costs more than most runs do.
+CELERY_DB_REUSE_MAX = 1000
 
 _log_format = production.log_format()
 # Each request, and each run of a job that did something. In text, gunicorn writes the access log.

@@ -11,22 +11,22 @@ from datetime import datetime, timedelta
 
 from celery import current_app, shared_task
 from django.conf import settings
-from django.db import transaction
+from django.db import close_old_connections, transaction
 from django.db.models import F
 from django.utils.module_loading import autodiscover_modules
 
 from core import clock
 from core.models import Heartbeat
+from core.waking import Waker
 
 TASK = "casekeep.run_job"
 TURN_SECONDS = 10
-BROKER_REST_SECONDS = 5
 SLACK = timedelta(seconds=15)
 
 _started = time.monotonic()
 
 logger = logging.getLogger(__name__)
-_broker_rests_until = 0.0
+_waker = Waker(lambda job: current_app.send_task(TASK, args=[job], retry=False))
 
 
 @dataclass(frozen=True)
@@ -103,24 +103,14 @@ def registered() -> dict[str, Job]:
 
 def wake(job: str) -> None:
     """Ask for a run as soon as this transaction commits. If the broker is down, beat's next tick does it."""
-    transaction.on_commit(lambda: _send_wake_up(job))
-
-
-def _send_wake_up(job: str) -> None:
-    global _broker_rests_until
-    if time.monotonic() < _broker_rests_until:
-        return
-    try:
-        current_app.send_task(TASK, args=[job], retry=False)
-    except Exception as error:
-        # Otherwise every request would wait out a silent broker's time-out.
-        _broker_rests_until = time.monotonic() + BROKER_REST_SECONDS
-        logger.warning("Could not wake the %s job: %s", job, type(error).__name__)
+    transaction.on_commit(lambda: _waker.wake(job))
 
 
 @shared_task(name=TASK)
 def take_turn(name: str) -> None:
     """Work for a while, then go to the back of the queue so that a long job starves no other."""
+    # As at the start of a request: a connection that has died since the last turn is replaced.
+    close_old_connections()
     job, until = registered()[name], time.monotonic() + TURN_SECONDS
     while done := job.run_batch():
         logger.info("batch", extra={"fields": {"job": name, "done": done}})
