@@ -50,8 +50,7 @@ class Fleet:
             self.tokens = dict(zip(("agent", *ROLES), printed[-len(ROLES) - 1 :], strict=True))
             self._services = list(self._describe(stack))
             stack.enter_context(self.supervisor.running(self._services))
-            # They are thrown away, so they need no time to finish their work.
-            stack.callback(lambda: [self.kill(service.name) for service in self._services])
+            stack.callback(self._discard)
             for name in WEBS:
                 self.wait_for(name)
             yield self
@@ -60,7 +59,7 @@ class Fleet:
         return f"http://{services.LOOPBACK}:{self.ports[web]}"
 
     def tree(self, name):
-        """The service's processes, the parent first. None, if it is dead."""
+        """The service's processes, the parent first. Empty if it is dead."""
         with suppress(psutil.NoSuchProcess, FileNotFoundError):
             parent = psutil.Process(self._pid(name))
             if parent.status() != psutil.STATUS_ZOMBIE:
@@ -104,6 +103,12 @@ class Fleet:
     def cpu_seconds(self):
         names = ["postgres", *(service.name for service in self._services)]
         return self._cpu_of_the_dead + sum(_cpu_seconds(self.tree(name)) for name in names)
+
+    def _discard(self):
+        """They need no time to finish their work. PostgreSQL gets the signal that lets it free its shared memory."""
+        for service in self._services:
+            self.kill(service.name)
+        _signal(self.tree("postgres")[:1], signal.SIGQUIT)
 
     def _pid(self, name):
         if name == "postgres":

@@ -8,12 +8,12 @@ from itertools import cycle, islice
 from tests.drill.destination import FATES
 
 PER_CASE, ERASE_EVERY = 5, 8
-# The destinations' names. At the first Casekeep sends, and at the second the agent does.
-BROKERED, GUARDED = "brokered", "guarded"
-# Out of every 20 effects. Each is named by its action, which is how policy and reviewers tell them apart.
+# Casekeep sends to the first. Agents send to the others, and only at the last can a connector settle a doubt.
+BROKERED, GUARDED, READ_BACK = "brokered", "guarded", "read-back"
+# The actions, by which policy and reviewers tell the effects apart.
 FREE, APPROVED, REFUSED = "credit", "refund", "write_off"
-ACTIONS = [FREE] * 15 + [APPROVED] * 5
-ONE_FAULT_IN, ONE_REFUSAL_IN = 10, 4
+ACTIONS = (FREE, FREE, FREE, APPROVED)
+EFFECTS_PER_FAULT, CASES_PER_REFUSAL = 10, 4
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,14 @@ class Plan:
             return hand
 
         faults = [fate for fate in FATES if fate != "answered"]
-        fates = [each for fault in faults for each in (fault, *["answered"] * (ONE_FAULT_IN - 1))]
+        fates = [each for fault in faults for each in (fault, *["answered"] * (EFFECTS_PER_FAULT - 1))]
         drawn = zip(dealt(ACTIONS), cycle([BROKERED, GUARDED, GUARDED, BROKERED, GUARDED]), dealt(fates), strict=False)
-        orders = [Order(f"{to}-{number}", action, to, fate) for number, (action, to, fate) in enumerate(drawn)]
+        orders = [
+            Order(f"{to}-{number}", action, READ_BACK if to == GUARDED and fate != "answered" else to, fate)
+            for number, (action, to, fate) in enumerate(drawn)
+        ]
         tasks = [Task(number, orders[at : at + PER_CASE]) for number, at in enumerate(range(0, len(orders), PER_CASE))]
-        for task, to in zip(tasks[::ONE_REFUSAL_IN], cycle([BROKERED, GUARDED]), strict=False):
+        for task, to in zip(tasks[::CASES_PER_REFUSAL], cycle([BROKERED, GUARDED]), strict=False):
             task.orders.append(Order(f"{to}-refused-{task.number}", REFUSED, to, "answered"))
         return tasks
 

@@ -6,7 +6,7 @@ import secrets
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from functools import partial
 from itertools import pairwise
 
 import psutil
@@ -15,22 +15,24 @@ from tests.drill.destination import STALLED
 from tests.drill.judge import Claim
 from tests.drill.run import CLAIMS
 from tests.journeys.replay import ok
-from tests.soak.balancer import WRITES, Balancer, Over
+from tests.soak.balancer import WRITES, Balancer
 from tests.soak.crew import WORKFLOW, Crew
 from tests.soak.fleet import WEBS, WORKERS
 from tests.soak.judge import Evidence, judge
-from tests.soak.plan import APPROVED, BROKERED, FREE, GUARDED, REFUSED
+from tests.soak.plan import APPROVED, BROKERED, FREE, GUARDED, READ_BACK, REFUSED
 
 AGENTS, REVIEWERS, DOWN_SECONDS, STALL_SECONDS = 24, 2, 1, 120
 VICTIMS = ("web", "worker", "redis", "postgres", "beat")
 MARKER = re.compile(r"marker\d+x[a-z]+")
 # It only watches: the workers must do the draining.
 AUDIT = f"""
+import time
 from django.core.management import call_command
-from casekeep.embedded.processes import wait_until
 from core.jobs import registered
-backlog = lambda: sum(job.backlog() for job in registered().values())
-print(0 if wait_until(lambda: not backlog() or __import__("time").sleep(0.3), {STALL_SECONDS}) else backlog())
+until = time.monotonic() + {STALL_SECONDS}
+while (backlog := sum(job.backlog() for job in registered().values())) and time.monotonic() < until:
+    time.sleep(0.3)
+print(backlog)
 call_command("dump_text")
 call_command("verify")
 """
@@ -95,9 +97,9 @@ class Soak:
             "connector": connector | {"send": {"url": url}},
             "callbacks": {"scheme": "standard", "secrets": [secret]},
         }
-        guarded = {"connector": connector, "accepts": ["worker", "connector"]}
-        admin.request("PUT", f"/destinations/{BROKERED}", times | brokered)
-        admin.request("PUT", f"/destinations/{GUARDED}", times | guarded)
+        read_back = {"connector": connector, "accepts": ["worker", "connector"]}
+        for name, settings in {BROKERED: brokered, GUARDED: {}, READ_BACK: read_back}.items():
+            admin.request("PUT", f"/destinations/{name}", times | settings)
         # In an outage permissions run out unused, and each spends a retry.
         actions = {name: {"approvals": int(name != FREE), "retries": 100} for name in (FREE, APPROVED, REFUSED)}
         admin.request("PUT", f"/workflows/{WORKFLOW}", {"actions": actions})
@@ -156,9 +158,11 @@ class Soak:
         return None
 
     def _wait_for(self, cases, number):
+        def has_moved(finished):
+            return len(cases) >= number or len(self.crew.finished) > finished
+
         while len(cases) < number:
-            finished = len(self.crew.finished)
-            if not self._wait(lambda: len(cases) >= number or len(self.crew.finished) > finished, STALL_SECONDS):  # noqa: B023
+            if not self._wait(partial(has_moved, len(self.crew.finished)), STALL_SECONDS):
                 raise Stalled
 
     def _wait(self, condition, seconds, every=0.1):
@@ -167,8 +171,7 @@ class Soak:
         while not condition():
             for ended in [future for future in self._running if future.done()]:
                 self._running.remove(ended)
-                with suppress(Over):
-                    ended.result()
+                ended.result()
             if time.monotonic() > until:
                 return False
             time.sleep(every)
