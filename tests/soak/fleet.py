@@ -4,14 +4,14 @@ import json
 import signal
 import socket
 from contextlib import ExitStack, contextmanager, suppress
+from urllib.parse import urlencode
 
 import psutil
 
 from casekeep.embedded import broker, services
 from casekeep.embedded.home import Home
-from casekeep.embedded.postgres import Cluster
+from casekeep.embedded.postgres import NAME, Cluster
 from casekeep.embedded.supervisor import Service, Supervisor
-from tests.support.database import url_of
 from tests.support.instance import eventually
 
 WEBS, WORKERS = ("web-1", "web-2"), ("worker-1", "worker-2")
@@ -32,8 +32,9 @@ class Fleet:
     def __init__(self, instance, *, connect_timeout=10):
         self.instance, self.home = instance, Home(instance.home)
         self.cluster, self.supervisor = Cluster(self.home), Supervisor(self.home)
+        reach = {"host": self.cluster.django_settings()["HOST"], "connect_timeout": connect_timeout}
         self.env = {
-            "DATABASE_URL": f"{url_of(self.cluster.django_settings())}&connect_timeout={connect_timeout}",
+            "DATABASE_URL": f"postgresql://{NAME}@/{NAME}?{urlencode(reach)}",
             "REDIS_URL": broker.choose(self.home).url,
             "WEB_CONCURRENCY": "1",
         }
