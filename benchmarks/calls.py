@@ -43,10 +43,10 @@ class Worker:
         self.case, self.lease = self._open()
 
     def bare(self):
-        return self._timed(f"bare/{self.number}", self._state())
+        return self._timed(f"bare/{self.number}", self.state())
 
     def checkpoint(self, *, keyed=False):
-        return self._timed(f"cases/{self.case}/checkpoints", self._state(), keyed=keyed)
+        return self._timed(f"cases/{self.case}/checkpoints", self.state(), keyed=keyed)
 
     def effect(self, *, keyed=False):
         case, lease = self._open()
@@ -71,7 +71,7 @@ class Worker:
         case = self.agent.post("cases", task)["id"]
         return case, self.agent.post(f"cases/{case}/resume", {})["lease"]["token"]
 
-    def _state(self):
+    def state(self):
         notes = " ".join(self.random.choices(WORDS, k=CHECKPOINT_BYTES // 5))[:CHECKPOINT_BYTES]
         return {"lease": self.lease, "state": "working", "data": {"notes": notes}}
 
