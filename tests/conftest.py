@@ -2,6 +2,7 @@ from django.core.servers.basehttp import WSGIRequestHandler
 
 pytest_plugins = [
     "tests.support.database",
+    "tests.support.flushing",
     "tests.support.corpus",
     "tests.support.instance",
     "tests.support.browser",
