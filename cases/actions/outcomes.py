@@ -13,6 +13,7 @@ from cases.queries.standing import Standing
 from cases.rules import blockers, gate
 from cases.rules.inputs import MAX_OUTCOMES, NewOutcome, check_order
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Kind, OutcomeStatus
+from core import prepared
 from core.errors import Blocked, Invalid, NotFound
 from core.models import Actor
 from core.transactions import action
@@ -89,7 +90,9 @@ def _describe(turn: Turn, asked: NewOutcome, field: str) -> Record:
 
 def _add(turn: Turn, asked: NewOutcome, *, position: int, field: str) -> Outcome:
     record = _describe(turn, asked, field)
-    outcome = Outcome.objects.create(case=turn.case, key=asked.key, position=position, after=asked.after, record=record)
+    outcome = prepared.insert(
+        Outcome(case=turn.case, key=asked.key, position=position, after=asked.after, record=record)
+    )
     turn.note("outcome.added", about=outcome.pk, record=record, outcome=outcome.key)
     return outcome
 

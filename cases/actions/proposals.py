@@ -13,6 +13,7 @@ from cases.rules import gate, money
 from cases.rules.effects import Effect
 from cases.rules.facts import ProposalFacts
 from cases.rules.inputs import NewProposal
+from core import prepared
 from core.errors import Blocked, Invalid
 from core.models import Actor
 from core.transactions import action
@@ -59,7 +60,7 @@ def add_revision(
     revision.policy_version, revision.rule_document = case.workflow.version, rule.model_dump(mode="json")
     content = {**basis, "subject": effect.subject, "arguments": effect.arguments}
     revision.record = turn.store.write("proposal", content, lineage=Lineage(parents=parents))
-    revision.save(force_insert=True)
+    prepared.insert(revision)
 
     proposal = proposal or Proposal(id=revision.proposal_id, case=case, outcome=line.outcome)
     proposal.current = revision

@@ -2,13 +2,18 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from uuid import UUID
+
+from django.db.models import QuerySet
 
 from cases.models import Case, Checkpoint, Conflict, Finding
 from cases.queries.attempts import name_of
 from cases.queries.shapes import CheckpointView, ConflictView, ContextRecord, FindingView, SourceView
 from cases.queries.sources import Citation
+from core import prepared
 from core.rules.periods import format_duration
-from retention.queries.access import Reader, Readings
+from retention.models import Record
+from retention.queries.access import Reader, Readings, with_facts
 from retention.rules.inheritance import purposes_meet
 from retention.rules.vocabulary import GRAPH_KINDS, Lifetime, Status, Withheld
 
@@ -49,8 +54,21 @@ def view_source(citation: Citation, now: datetime) -> SourceView:
 
 
 def findings_of(case: Case) -> list[Finding]:
-    findings = case.findings.select_related("record__author").defer("record__body", "record__search")
-    return list(findings.order_by("at", "status"))
+    return _findings(case.pk)
+
+
+@prepared.Query
+def _findings(case_id: UUID) -> QuerySet[Finding]:
+    findings = Finding.objects.filter(case=case_id).select_related("record__author")
+    return findings.defer("record__body", "record__search").order_by("at", "status")
+
+
+@prepared.Query
+def _context(case_id: UUID) -> QuerySet[Record]:
+    kept = Record.objects.filter(
+        folder=case_id, lifetime__in=[Lifetime.WORKFLOW, Lifetime.COMPANY], status=Status.CURRENT, destroyed_at=None
+    ).exclude(kind__in=sorted({*OWN_KINDS, "embedding", "cache"}))
+    return with_facts(kept).select_related("author").order_by("-created_at")[:CONTEXT_RECORDS]
 
 
 def view_finding(finding: Finding, records: Readings) -> FindingView:
@@ -88,10 +106,7 @@ def read_conflict(conflict: Conflict, reader: Reader) -> ConflictView:
 
 def read_context(case: Case, reader: Reader) -> tuple[list[ContextRecord], int]:
     """The records to work from, and how many were left out for their purposes. Evidence is never guidance."""
-    kept = case.folder.records.filter(
-        lifetime__in=[Lifetime.WORKFLOW, Lifetime.COMPANY], status=Status.CURRENT, destroyed_at=None
-    ).exclude(kind__in=[*OWN_KINDS, "embedding", "cache"])
-    readings = reader.read_all(kept.select_related("author").order_by("-created_at")[:CONTEXT_RECORDS])
+    readings = reader.read_found(_context(case.pk))
     context, withheld = [], 0
     for reading in reversed(readings.values()):
         record = reading.record

@@ -4,8 +4,11 @@ import math
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 from decimal import Decimal
+from uuid import UUID
 
-from cases.models import Attempt, Case
+from django.db.models import QuerySet
+
+from cases.models import Attempt, Case, Checkpoint, Conflict, Refusal
 from cases.queries import context, proposals
 from cases.queries.attempts import name_of, view_attempts, with_details
 from cases.queries.lines import Line
@@ -15,6 +18,7 @@ from cases.rules import money
 from cases.rules.facts import AskerFacts
 from cases.rules.gate import Ruling
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus
+from core import prepared
 from core.api.problems import BlockerDetails
 from core.errors import Blocker
 from core.models import Actor
@@ -37,10 +41,10 @@ def recover(
     """The record as `by` may see it, in a fixed number of queries. The caller has checked their access to the case."""
     reader, standing = Reader(by, now, logged), Standing(case, now)
     lines = list(standing.lines.values())
-    checkpoint = case.checkpoints.select_related("by").filter(number=case.checkpoint_count).first()
+    checkpoint = _checkpoint.first(case.pk, case.checkpoint_count)
     findings = context.findings_of(case)
-    conflicts = list(case.conflicts.select_related("decided_by").order_by("raised_at"))
-    refusals = list(case.refusals.select_related("by", "revision").order_by("at"))
+    conflicts = _conflicts(case.pk)
+    refusals = _refusals(case.pk)
     records = reader.read_many(
         [
             *(case.task_id, case.citing_id, case.ending_id, checkpoint.record_id if checkpoint else None),
@@ -57,7 +61,7 @@ def recover(
     ruling = standing.ruling(_asker(case, None if ignore_lease or holder == by else holder, withheld, now))
 
     shown = [attempt.pk for line in lines if (attempt := _attempt_to_show(line, now))]
-    attempts = view_attempts(list(with_details(Attempt.objects.filter(pk__in=shown))), reader)
+    attempts = view_attempts(_attempts(shown) if shown else [], reader)
     by_outcome = {attempt.outcome: attempt for attempt in attempts.values()}
     citations = standing.sources.citations if records.fields(case.citing_id) else []
     record = RecoveryRecord(
@@ -89,6 +93,26 @@ def recover(
         ending=records.text(case.ending_id, "disposition") or records.text(case.ending_id, "reason"),
     )
     return record, ruling
+
+
+@prepared.Query
+def _checkpoint(case_id: UUID, number: int) -> QuerySet[Checkpoint]:
+    return Checkpoint.objects.filter(case=case_id, number=number).select_related("by")
+
+
+@prepared.Query
+def _conflicts(case_id: UUID) -> QuerySet[Conflict]:
+    return Conflict.objects.filter(case=case_id).select_related("decided_by").order_by("raised_at")
+
+
+@prepared.Query
+def _refusals(case_id: UUID) -> QuerySet[Refusal]:
+    return Refusal.objects.filter(case=case_id).select_related("by", "revision").order_by("at")
+
+
+@prepared.Query
+def _attempts(ids: list[UUID]) -> QuerySet[Attempt]:
+    return with_details(Attempt.objects.filter(pk__any=ids))
 
 
 def _summary(case: Case, records: Readings) -> CaseSummary:

@@ -9,13 +9,11 @@ from collections import Counter
 from datetime import datetime, timedelta
 from uuid import UUID
 
-from django.db.models import Q
-
 from cases.actions import turns
 from cases.actions.settlement import settling
 from cases.models import Attempt
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Kind
-from core import clock, jobs
+from core import clock, jobs, prepared
 from core.transactions import action, lock_names
 from reconciliation.actions import readback, sending
 from reconciliation.connectors.base import CannotTell
@@ -26,6 +24,13 @@ from reconciliation.rules import pacing
 
 BATCH = 200
 AT_ONE_DESTINATION = 3
+_DROP_SETTLED = """
+DELETE FROM reconciliation_errand WHERE (SELECT status FROM cases_attempt WHERE id = attempt_id) <> ALL(%s::text[])
+"""
+_PLAN = """
+INSERT INTO reconciliation_errand (attempt_id, destination_id, due_at, planned_for, looks) VALUES (%s, %s, %s, %s, 0)
+ON CONFLICT (attempt_id) DO UPDATE SET due_at = excluded.due_at, planned_for = excluded.planned_for
+"""
 
 
 def run_some() -> int:
@@ -41,7 +46,7 @@ def run_one() -> int:
     if claimed is None:
         return 0
     errand, connection, now = claimed
-    attempt = Attempt.objects.select_related("case", "revision__destination").get(pk=errand.pk)
+    [attempt] = errands.attempt_of(errand.pk)
     began_at = None
     if attempt.brokered and not attempt.send_marked_at and attempt.status == AttemptStatus.IN_FLIGHT:
         sending.send(attempt.pk, connection)
@@ -59,49 +64,35 @@ def mark_overdue() -> int:
 
 @action
 def _claim() -> tuple[Errand, Connection | None, datetime] | None:
-    lock_names(["errands"])
-    now = clock.now()
+    now = lock_names(["errands"])
     _plan()
-    busy = Counter(Errand.objects.filter(claimed_until__gt=now).values_list("destination", flat=True))
-    ailing = set(Connection.objects.filter(outages__gt=0).values_list("pk", flat=True))
+    claimed = errands.claimed(now)
+    busy = Counter(name for name, _, _ in claimed)
+    ailing = {name for name, outages, _ in claimed if outages}
 
-    def is_full(name: str) -> bool:
-        return busy[name] >= (1 if name in ailing else AT_ONE_DESTINATION)
+    def full() -> list[str]:
+        return [name for name, count in busy.items() if count >= (1 if name in ailing else AT_ONE_DESTINATION)]
 
-    full = list(filter(is_full, busy))
-    free = errands.due(now).filter(Q(claimed_until=None) | Q(claimed_until__lte=now)).exclude(destination__in=full)
-    # Healthy destinations first. Then sends, which lapse if they wait, but never in all of a destination's places.
-    in_flight = Errand.objects.filter(claimed_until__gt=now, attempt__brokered=True, attempt__status="in_flight")
-    sends = Counter(in_flight.values_list("destination", flat=True))
-    crowded = Q(destination__in=[name for name, count in sends.items() if count >= AT_ONE_DESTINATION - 1])
-    first = Q(errands.IS_SEND, ~crowded) | Q(~errands.IS_SEND, crowded)
-    ranked = free.annotate(ailing=Q(destination__connection__outages__gt=0), goes_first=first)
-    errand = ranked.order_by("ailing", "-goes_first", "due_at").first()
-    if errand is None:
+    # Sends never take all of a destination's places.
+    sends = Counter(name for name, _, is_send in claimed if is_send)
+    crowded = [name for name, count in sends.items() if count >= AT_ONE_DESTINATION - 1]
+    if (errand := errands.next_free.first(now, full(), crowded)) is None:
         return None
-    connection = Connection.objects.filter(pk=errand.destination_id).first()
+    connection: Connection | None = getattr(errand.destination, "connection", None)
     errand.claimed_until = now + _longest_run(connection)
-    errand.save(update_fields=["claimed_until"])
+    prepared.update(errand, ["claimed_until"])
     busy[errand.destination_id] += 1
-    if free.exclude(destination__in=list(filter(is_full, busy))).exists():
+    if connection and connection.outages:
+        ailing.add(errand.destination_id)
+    if errands.next_free(now, full(), crowded):
         jobs.wake("reconciliation")
     return errand, connection, now
 
 
 def _plan() -> None:
-    Errand.objects.filter(~Q(attempt__status__in=UNSETTLED)).delete()
-    planned = [
-        Errand(
-            attempt=attempt,
-            destination_id=attempt.revision.destination_id,
-            due_at=_first_due(attempt),
-            planned_for=attempt.changed_at,
-        )
-        for attempt in errands.unplanned().select_related("revision")[:BATCH]
-    ]
-    Errand.objects.bulk_create(
-        planned, update_conflicts=True, unique_fields=["attempt"], update_fields=["due_at", "planned_for"]
-    )
+    prepared.run(_DROP_SETTLED, [list(UNSETTLED)])
+    for attempt in errands.to_plan():
+        prepared.run(_PLAN, [attempt.pk, attempt.revision.destination_id, _first_due(attempt), attempt.changed_at])
 
 
 def _first_due(attempt: Attempt) -> datetime | None:
@@ -128,7 +119,7 @@ def _longest_run(connection: Connection | None) -> timedelta:
 
 
 def _finish(errand: Errand, began_at: datetime | None) -> None:
-    attempt = Attempt.objects.select_related("revision__destination").get(pk=errand.pk)
+    [attempt] = errands.attempt_of(errand.pk)
     mine = Errand.objects.filter(pk=errand.pk, claimed_until=errand.claimed_until)
     due_at, looks = None, errand.looks + bool(began_at)
     if _can_look(attempt):

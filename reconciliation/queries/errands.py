@@ -1,13 +1,16 @@
 """What is due. Each unsettled attempt at a destination with a connector is an errand."""
 
 from datetime import datetime
+from uuid import UUID
 
 from django.db.models import F, Q, QuerySet
 
 from cases.models import Attempt, Case
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, CaseStatus, Kind
+from core import prepared
 from reconciliation.models import Connection, Errand
 
+PLANNED_AT_ONCE = 200
 IS_SEND = Q(attempt__brokered=True, attempt__send_marked_at__isnull=True)
 
 
@@ -32,6 +35,33 @@ def due(now: datetime) -> QuerySet[Errand]:
         due_at__lte=now,
         attempt__status__in=UNSETTLED,
     )
+
+
+@prepared.Query
+def to_plan() -> QuerySet[Attempt]:
+    return unplanned().select_related("revision")[:PLANNED_AT_ONCE]
+
+
+@prepared.Query
+def claimed(now: datetime) -> QuerySet[Errand, tuple[str, int | None, bool]]:
+    """For each errand under way: its destination, that one's outages in a row, and whether it is a send."""
+    rows = Errand.objects.annotate(is_send=Q(attempt__brokered=True, attempt__status=AttemptStatus.IN_FLIGHT))
+    return rows.filter(claimed_until__gt=now).values_list("destination", "destination__connection__outages", "is_send")
+
+
+@prepared.Query
+def next_free(now: datetime, full: list[str], crowded: list[str]) -> QuerySet[Errand]:
+    """Healthy destinations first. Then sends, which lapse if they wait, except where they have crowded out looks."""
+    free = due(now).filter(Q(claimed_until=None) | Q(claimed_until__lte=now)).exclude(destination__any=full)
+    is_crowded = Q(destination__any=crowded)
+    first = Q(IS_SEND, ~is_crowded) | Q(~IS_SEND, is_crowded)
+    ranked = free.annotate(ailing=Q(destination__connection__outages__gt=0), goes_first=first)
+    return ranked.select_related("destination__connection").order_by("ailing", "-goes_first", "due_at")[:1]
+
+
+@prepared.Query
+def attempt_of(errand_id: UUID) -> QuerySet[Attempt]:
+    return Attempt.objects.select_related("case", "revision__destination").filter(pk=errand_id)
 
 
 def next_look(attempt: Attempt, now: datetime) -> datetime | None:

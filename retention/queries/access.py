@@ -129,7 +129,11 @@ class Reader:
         return self._served(self._judge_each(ids))
 
     def read_all(self, records: QuerySet[Record]) -> Readings:
-        return self._served(self._judge(_with_facts(records)))
+        return self.read_found(with_facts(records))
+
+    def read_found(self, found: Iterable[Record]) -> Readings:
+        """`found` comes from `with_facts`."""
+        return self._served(self._judge(found))
 
     def readable(self) -> QuerySet[Record]:
         """`read` as a filter."""
@@ -151,7 +155,6 @@ class Reader:
         return self._judge(_identified(wanted) if wanted else [])
 
     def _judge(self, found: Iterable[Any]) -> Readings:
-        """`found` comes from `_with_facts`."""
         return Readings(
             {row.pk: Reading(row, self._withheld(row, row.subject_restricted, row.class_purposes)) for row in found}
         )
@@ -179,7 +182,7 @@ class Reader:
         return None
 
 
-def _with_facts(records: QuerySet[Record]) -> QuerySet[Record]:
+def with_facts(records: QuerySet[Record]) -> QuerySet[Record]:
     return records.select_related("folder__scope").annotate(
         subject_restricted=about_a_restricted_subject(),
         class_purposes=Subquery(RetentionClass.objects.filter(code=OuterRef("retention_class")).values("purposes")),
@@ -188,12 +191,12 @@ def _with_facts(records: QuerySet[Record]) -> QuerySet[Record]:
 
 @prepared.Query
 def _identified(ids: list[UUID]) -> QuerySet[Record]:
-    return _with_facts(Record.objects.filter(pk__any=ids))
+    return with_facts(Record.objects.filter(pk__any=ids))
 
 
 @prepared.Query
 def _latest_in(series: list[UUID]) -> QuerySet[Record]:
-    return _with_facts(Record.objects.filter(series__any=series, replaced_at=None))
+    return with_facts(Record.objects.filter(series__any=series, replaced_at=None))
 
 
 def _class_rules_out(purposes: list[str]) -> Exists:
