@@ -1,5 +1,6 @@
 """The benchmark's figures: pairs of measures, and the limits on their ratios."""
 
+import sys
 from dataclasses import dataclass, field
 from statistics import median, quantiles
 
@@ -22,13 +23,14 @@ class Report:
     sizes: dict = field(default_factory=dict)
 
     def compare(self, name, measured, against, unit="ms"):
-        """Each side is a list of samples, in seconds, in bytes or for each second."""
+        """Each side is a list of samples, in seconds, in bytes or for each second. It is shown as it comes."""
         self.pairs[name] = {
             "ratio": round(median(measured) / median(against), 3),
             "unit": unit,
             "measured": _spread(measured, SCALES[unit]),
             "against": _spread(against, SCALES[unit]),
         }
+        print(self._line(name), file=sys.stderr)
 
     def take_worst(self, name, *, among):
         self.pairs[name] = max((self.pairs[each] for each in among), key=lambda pair: pair["ratio"])
@@ -49,14 +51,16 @@ class Report:
 
     def lines(self):
         yield f"{'':<38}{'ratio':>8}{'at most':>9}   median (quartiles), over what it is measured against"
-        for name in [*LIMITS, *(name for name in self.pairs if name not in LIMITS)]:
-            pair = self.pairs[name]
-            sides = " / ".join(_written(pair[side]) for side in ("measured", "against"))
-            yield f"{name:<38}{pair['ratio']:>8.3g}{LIMITS.get(name, ''):>9}   {sides} {pair['unit']}"
+        yield from map(self._line, [*LIMITS, *(name for name in self.pairs if name not in LIMITS)])
         yield f"\n{'peak memory':<38}{'MB':>8}{MEMORY_LIMIT_MB:>9}"
         yield from (f"{name:<38}{peak:>8}" for name, peak in self.memory.items())
         yield "\n" + ", ".join(f"{name}: {size}" for name, size in self.sizes.items())
         yield f"Over the limit: {', '.join(self.over())}." if self.over() else "Every figure is within its limit."
+
+    def _line(self, name):
+        pair = self.pairs[name]
+        sides = " / ".join(_written(pair[side]) for side in ("measured", "against"))
+        return f"{name:<38}{pair['ratio']:>8.3g}{LIMITS.get(name, ''):>9}   {sides} {pair['unit']}"
 
 
 def percentile_99(samples):
