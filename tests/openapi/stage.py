@@ -44,15 +44,15 @@ class Stage:
         disputed.amend(owner="everyone")
 
         piece, checkpoint = str(uuid4()), str(uuid4())
+        saved = {"channels": {}, "state": {}, "metadata": {}, "run": "1"}
         caller.post(
             "/threads/save",
             workflow="refunds",
             thread="chat",
-            place={"checkpoint": checkpoint},
             starts=True,
             pieces={piece: {"value": "Hello."}},
-            checkpoints={str(uuid4()): {"channels": {}, "state": {}, "metadata": {}, "run": "1", "uses": [piece]}},
-            writes={str(uuid4()): {"task": "greet", "values": []}},
+            checkpoints={str(uuid4()): {"checkpoint": checkpoint, "uses": [piece], **saved}},
+            writes={str(uuid4()): {"checkpoint": checkpoint, "task": "greet", "values": []}},
         )
 
         self._case = case
