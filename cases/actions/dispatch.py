@@ -19,7 +19,7 @@ from cases.rules import authority
 from cases.rules.blockers import DUPLICATE_CODES, Code, in_order
 from cases.rules.effects import Effect
 from cases.rules.facts import ProposalFacts
-from cases.rules.vocabulary import Kind
+from cases.rules.vocabulary import AttemptStatus, Kind
 from core import jobs, keys, prepared
 from core.errors import Blocked, Blocker, Erased, NotFound
 from core.models import Actor
@@ -38,15 +38,16 @@ def dispatch(*, proposal_id: UUID, lease: str, by: Actor) -> Attempt | Blocked:
         slots = keys.pseudonyms(SLOT, *effect.slot)
         lock_names([freezes.LOCK], shared=True)
         turn.lock_slots(slots)
-        free_slot(slots, now=turn.now)
 
         lost = lease_blockers(turn, lease)
-        standing = Standing(turn.case, turn.now)
+        standing = Standing(turn.case, turn.now, turn.store.seal)
         line, proposal = standing.line_of(proposal_id)
         ruling, key = standing.ruling(), line.outcome.key
         facts = cast(ProposalFacts, ruling.outcome(key).proposal)
         if blockers := in_order([*ruling.against_dispatch(key), *ruling.needs_fresh_read(key), *lost]):
             return _turn_away(turn, line, proposal, facts, blockers)
+        if any(other.status == AttemptStatus.IN_FLIGHT for other in (*line.attempts, *line.neighbours)):
+            free_slot(slots, now=turn.now)
         return _permit(turn, line, proposal.current, facts, effect)
 
 

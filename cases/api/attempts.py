@@ -10,7 +10,7 @@ from cases.actions import dispatch, evidence, fallback
 from cases.api.work import Leased
 from cases.models import Attempt
 from cases.queries import cases
-from cases.queries.attempts import view_attempt, with_details
+from cases.queries.attempts import view_attempt_now, with_details
 from cases.queries.lines import effect_of
 from cases.queries.shapes import AttemptView
 from cases.rules.inputs import DoneByHand
@@ -101,7 +101,7 @@ def replay_permission(attempt: Attempt, by: Actor) -> Permission:
 
 
 def show_attempt(attempt: Attempt, by: Actor) -> AttemptView:
-    return view_attempt(attempt, Reader(by, clock.now()))
+    return view_attempt_now(attempt, by)
 
 
 @routes.post(

@@ -12,12 +12,19 @@ from cases.models import Attempt, Observation, Receipt, Verification
 from cases.queries.shapes import AttemptView, ObservationView, ReceiptView, VerificationView
 from cases.rules.attempts import DISCOUNTED
 from cases.rules.vocabulary import AttemptStatus
-from core import prepared
+from core import clock, prepared
 from core.models import Actor
 from retention.queries.access import Reader, Readings
 
 Evidence = TypeVar("Evidence", Receipt, Verification, Observation)
 
+# Most attempts lack some kinds of evidence, and asking which costs nothing beside asking the time.
+_EVIDENCE_NOW = """
+SELECT clock_timestamp(),
+       EXISTS (SELECT FROM cases_receipt WHERE attempt_id = %(id)s),
+       EXISTS (SELECT FROM cases_verification WHERE attempt_id = %(id)s),
+       EXISTS (SELECT FROM cases_observation WHERE attempt_id = %(id)s)
+"""
 _NEXT_STEPS = {
     AttemptStatus.IN_FLIGHT: "Wait for the sender's report.",
     AttemptStatus.ACKNOWLEDGED: "Read it back from the destination, and verify it.",
@@ -34,13 +41,16 @@ def with_details(attempts: QuerySet[Attempt]) -> QuerySet[Attempt]:
     return attempts.select_related("case__owner", "outcome", "revision__destination", "sender")
 
 
-def view_attempts(attempts: Sequence[Attempt], reader: Reader) -> dict[UUID, AttemptView]:
-    """In a fixed number of queries, if `attempts` come from `with_details`."""
+def view_attempts(
+    attempts: Sequence[Attempt], reader: Reader, *, has: Sequence[bool] = (True, True, True)
+) -> dict[UUID, AttemptView]:
+    """In a fixed number of queries, if `attempts` come from `with_details`. `has` is from `_EVIDENCE_NOW`."""
     if not (ids := [attempt.pk for attempt in attempts]):
         return {}
-    receipts = _by_attempt(_receipts(ids))
-    verifications = _by_attempt(_verifications(ids))
-    observations = _by_attempt(_observations(ids))
+    has_receipts, has_verifications, has_observations = has
+    receipts = _by_attempt(_receipts(ids) if has_receipts else ())
+    verifications = _by_attempt(_verifications(ids) if has_verifications else ())
+    observations = _by_attempt(_observations(ids) if has_observations else ())
     records = reader.read_many(
         each.record_id for id in ids for each in (*receipts[id], *verifications[id], *observations[id])
     )
@@ -61,6 +71,11 @@ def view_attempts(attempts: Sequence[Attempt], reader: Reader) -> dict[UUID, Att
 
 def view_attempt(attempt: Attempt, reader: Reader) -> AttemptView:
     return view_attempts([attempt], reader)[attempt.pk]
+
+
+def view_attempt_now(attempt: Attempt, by: Actor) -> AttemptView:
+    [(reading, *has)] = prepared.rows(_EVIDENCE_NOW, {"id": attempt.pk})
+    return view_attempts([attempt], Reader(by, clock.told_by(reading)), has=has)[attempt.pk]
 
 
 def _next_step(attempt: Attempt, status: AttemptStatus, now: datetime) -> str | None:

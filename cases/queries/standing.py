@@ -20,7 +20,7 @@ from core.models import Actor
 from core.rules.roles import Role
 from retention.models import Record
 from retention.queries.access import barred_from
-from retention.queries.changes import changes_since, seal_on
+from retention.queries.changes import Seal, changes_since, seal_on
 from retention.rules.vocabulary import Status
 
 
@@ -29,8 +29,10 @@ def can_review(person: Actor | None, case: Case) -> bool:
 
 
 class Standing:
-    def __init__(self, case: Case, now: datetime) -> None:
+    def __init__(self, case: Case, now: datetime, seal: Seal | None = None) -> None:
+        """`seal` is that on the case's subjects, if the caller has it."""
         self.case, self.now, self.lines = case, now, lines_of(case, now)
+        self._seal = seal
 
     def line_of(self, proposal_id: UUID) -> tuple[Line, Proposal]:
         return next((x, x.proposal) for x in self.lines.values() if x.proposal and x.proposal.pk == proposal_id)
@@ -74,7 +76,7 @@ class Standing:
             confirmed_at=self.sources.confirmed_at,
             frozen=frozenset(freezes_in_force()),
             record_changes=changes_since(case.folder, since),
-            sealed=seal_on(case.folder.subjects).restricted,
+            sealed=(self._seal or seal_on(case.folder.subjects)).restricted,
             outcomes=tuple(map(self.outcome_facts, self.lines.values())),
         )
 

@@ -4,8 +4,8 @@ The ORM spends ten times as long building a query as PostgreSQL spends running i
 its own time planning. These skip both. They share the connection, the transaction and the errors of any other query.
 """
 
-from core.prepared.queries import Query
+from core.prepared.queries import Query, SharedLock
 from core.prepared.statements import rows, run
 from core.prepared.writes import insert, update
 
-__all__ = ["Query", "insert", "rows", "run", "update"]
+__all__ = ["Query", "SharedLock", "insert", "rows", "run", "update"]

@@ -24,6 +24,8 @@ class Query(Generic[P, Row]):
     place of `__in`, and they must be plain values: an identifier, not its row.
     """
 
+    ending = ""
+
     def __init__(self, build: Callable[P, QuerySet[Any, Row]]) -> None:
         self.build, self._signature = build, inspect.signature(build)
 
@@ -36,7 +38,13 @@ class Query(Generic[P, Row]):
     @functools.cached_property
     def _compiled(self) -> "_Compiled":
         build: Callable[..., QuerySet[Any, Row]] = self.build
-        return _Compiled(build(*map(_Placeholder, range(len(self._signature.parameters)))))
+        return _Compiled(build(*map(_Placeholder, range(len(self._signature.parameters)))), self.ending)
+
+
+class SharedLock(Query[P, Row]):
+    """A query of one table whose rows nobody else may then change, until the transaction ends. The ORM has none."""
+
+    ending = " FOR SHARE"
 
 
 class _Placeholder(Expression):
@@ -49,14 +57,14 @@ class _Placeholder(Expression):
 
 
 class _Compiled:
-    def __init__(self, queryset: Any) -> None:
+    def __init__(self, queryset: Any, ending: str) -> None:
         compiler = queryset.query.get_compiler(DEFAULT_DB_ALIAS)
         sql, parameters = compiler.as_sql()
         self.positions = [each.position for each in parameters if isinstance(each, _Placeholder)]
         numbers = iter(range(1, len(parameters) + 1))
         # Constants go into the text, where the planner can match them with a partial index.
         literal = functools.partial(compiler.connection.ops.compose_sql, "%s")
-        self.sql = sql % tuple(
+        self.sql = (sql + ending) % tuple(
             f"${next(numbers)}" if isinstance(each, _Placeholder) else literal([each]) for each in parameters
         )
         columns = [column for column, _, _ in compiler.select]

@@ -105,8 +105,7 @@ class Writer:
         parents = []
         if echoes:
             self._seal_beyond(echoes.subjects)
-            prepared.run(_HOLD_RECORDS, [[echoes.pk]])
-            parents = _without_content(echoes.pk)
+            parents = _held(echoes.pk)
             about = [*about, *parents[0].subjects]
             if parents[0].restricted_at:
                 return None
@@ -208,6 +207,6 @@ def _hold(ids: Sequence[UUID]) -> None:
     prepared.run(_HOLD_RECORDS, [list(ids)])
 
 
-@prepared.Query
-def _without_content(record_id: UUID) -> QuerySet[Record]:
+@prepared.SharedLock
+def _held(record_id: UUID) -> QuerySet[Record]:
     return Record.objects.filter(pk=record_id).defer("body")
