@@ -50,6 +50,8 @@ class Plan:
     seed: int = 1
     # How many times each kind of process is killed.
     rounds: int = 1
+    # For each case with the usual mix, how many have only guarded effects that need no approval and meet no fault.
+    plain: int = 0
     send_seconds: int = 8
     settle_seconds: int = 4
 
@@ -70,8 +72,11 @@ class Plan:
             Order(f"{to}-{number}", action, READ_BACK if to == GUARDED and fate != "answered" else to, fate)
             for number, (action, to, fate) in enumerate(drawn)
         ]
+        for number in range(len(orders)):
+            if number // PER_CASE % (self.plain + 1):
+                orders[number] = Order(f"{GUARDED}-{number}", FREE, GUARDED, "answered")
         tasks = [Task(number, orders[at : at + PER_CASE]) for number, at in enumerate(range(0, len(orders), PER_CASE))]
-        for task, to in zip(tasks[::CASES_PER_REFUSAL], cycle([BROKERED, GUARDED]), strict=False):
+        for task, to in zip(tasks[:: CASES_PER_REFUSAL * (self.plain + 1)], cycle([BROKERED, GUARDED]), strict=False):
             task.orders.append(Order(f"{to}-refused-{task.number}", REFUSED, to, "answered"))
         return tasks
 
