@@ -59,8 +59,7 @@ def measure_growth(report, *, small):
     _say("Erasure")
     erased = erasure.measure(small, large, rounds=3)
     report.compare("erasure_at_10x", erased["large"], erased["small"], "s")
-    _say("Memory")
-    report.memory = memory.measure(small / 10_000) | {"erasure": erased["worker_MB"]}
+    report.memory["erasure"] = erased["worker_MB"]
 
 
 def _say(part):
@@ -69,12 +68,15 @@ def _say(part):
 
 def main():
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="a tenth of the cases and of the descendants")
+    parser.add_argument("--quick", action="store_true", help="a tenth of the cases and descendants, and no memory runs")
     parser.add_argument("--json", action="store_true", help="print one JSON object, and nothing else")
     asked, report = parser.parse_args(), Report()
     with redirect_stdout(sys.stderr):
         measure_steps(report)
         measure_growth(report, small=1000 if asked.quick else 10_000)
+        if not asked.quick:
+            _say("Memory")
+            report.memory |= memory.measure(1)
     print(json.dumps(report.as_json(), indent=2) if asked.json else "\n".join(report.lines()))
 
 

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.drill.erasure import ErasureDrill
 from tests.support.instance import eventually
 
@@ -5,6 +7,7 @@ BLOCKED = "SELECT 1 FROM pg_stat_activity WHERE %s = ANY(pg_blocking_pids(pid))"
 LOGGED = "SELECT sum((data->>'count')::int) FROM core_event WHERE type = 'records.destroyed'"
 
 
+@pytest.mark.long
 def test_an_erasure_of_many_descendants_survives_a_worker_killed_mid_batch(instance):
     drill = ErasureDrill(instance)
     drill.build(3000)

@@ -66,6 +66,7 @@ def test_the_ledger_ignores_idempotency_keys_and_outlives_its_process(tmp_path):
         assert [entry["idempotency_key"] for entry in ledger.entries()] == ["same", "same"]
 
 
+@pytest.mark.long
 def test_made_up_writes_survive_a_kill_at_every_point(instance, ledger):
     book = ("book", "traveller-1", {"flight": "XX100", "seats": 2}, None)
     calls = [("book", "traveller-1", {"flight": "XX999"}, "Error: no such flight"), book]

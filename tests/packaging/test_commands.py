@@ -5,6 +5,7 @@ import pytest
 from tests.packaging.test_start import only_message
 
 
+@pytest.mark.long
 def test_commands_at_once_share_one_new_database_and_stop_it(make_instance):
     instance = make_instance(migrated=False)
     commands = [instance.spawn("add_agent", f"agent-{number}") for number in range(3)]

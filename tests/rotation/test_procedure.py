@@ -116,6 +116,7 @@ def _proposed(world):
     return case
 
 
+@pytest.mark.long
 def test_a_homes_own_key_is_replaced_and_the_old_one_no_longer_starts_it(make_instance):
     instance = make_instance()
     old = (instance.home / "secret_key").read_text().strip()

@@ -53,6 +53,7 @@ def post(api, path, **body):
     return reply.json()
 
 
+@pytest.mark.long
 def test_a_note_and_a_reminder_exist_once_after_a_kill_and_a_new_conversation(instance, given, proxy, stored):
     agent = instance.api(instance.add_agent("assistant"))
     person = instance.api(instance.add_user("lead", "admin", "reviewer"))
