@@ -16,8 +16,14 @@ from retention.rules.vocabulary import Lifetime
 
 
 def admit_content(file: CaseFile, *, now: datetime) -> Folder:
+    """It takes the bodies out of `file`, leaving them empty."""
     case = file.case
-    arrivals = [_arrival(entry) for entry in file.records]
+    arrivals = []
+    for position, entry in enumerate(file.records):
+        arrivals.append(_arrival(entry))
+        if entry.body:
+            # As text it can take four times the room of the bytes that the record now holds.
+            file.records[position] = entry.model_copy(update={"body": ""})
     # The task's own list is under the chain, which the file's is not.
     listed = next(fields_of(each.record) for each in arrivals if each.record.pk == case.task).get("subjects")
     subjects = [*case.subjects, *(name for name in listed if isinstance(name, str))] if isinstance(listed, list) else []

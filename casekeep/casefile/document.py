@@ -51,7 +51,11 @@ def read(data: bytes) -> CaseFile:
     if len(data) > MAX_BYTES:
         raise TooLarge(f"This file is over {MAX_BYTES // 2**20} MiB. Move so large a case with backup and restore.")
     try:
-        document = jsontext.loads(_text(data))
+        # Each form is let go once the next is made, since a large file's would not fit side by side.
+        text = _text(data)
+        del data
+        document = jsontext.loads(text)
+        del text
         digest = digest_of(document) if isinstance(document, dict) else None
     except (ValueError, ArithmeticError, RecursionError):
         raise malformed("it is not JSON, or it is cut short") from None

@@ -9,7 +9,7 @@ from django.db import DataError, IntegrityError
 from django.db.models import BigIntegerField
 from django.db.models.expressions import RawSQL
 
-from casekeep.casefile import checks, content, document, tables
+from casekeep.casefile import checks, content, tables
 from casekeep.casefile.format import CaseFile
 from casekeep.graphs.indexing import index_folder
 from cases.actions.settlement import Settlement, free_slot
@@ -35,10 +35,8 @@ class Imported:
     notes: list[str]
 
 
-def import_case(data: bytes) -> Imported:
+def import_case(file: CaseFile) -> Imported:
     """All of it, or nothing."""
-    file = document.read(data)
-    del data  # The rest needs the room.
     checks.require_sound(file)
     try:
         return _import(file)

@@ -45,7 +45,7 @@ def exported(case, by=None):
 
 
 def arrived(world, data):
-    work = Work(world, str(import_case(data).case.pk), world.agent)
+    work = Work(world, str(import_case(document.read(data)).case.pk), world.agent)
     call_command("verify", stdout=StringIO())
     return work
 
@@ -77,7 +77,7 @@ def refusal_of(data):
     tables = (Case, Folder, Record, Event, Actor, Subject)
     before = [table.objects.count() for table in tables]
     with pytest.raises(Problem) as refused:
-        import_case(data)
+        import_case(document.read(data))
     assert [table.objects.count() for table in tables] == before
     return refused.value
 

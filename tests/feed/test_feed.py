@@ -10,6 +10,7 @@ from django.core.management import call_command
 from django.db import connection, connections, transaction
 from django.db.models import F
 
+from casekeep.casefile import document
 from casekeep.casefile.importing import import_case
 from core import clock, journal
 from core.models import Event
@@ -158,7 +159,7 @@ def test_an_imported_case_arrives_with_its_whole_history(world):
         transaction.set_rollback(True)
     world.open()
     assert numbers_in(follower.events(), case) == []
-    import_case(file)
+    import_case(document.read(file))
     assert follower.types() == case.events()
 
 

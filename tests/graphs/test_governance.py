@@ -9,6 +9,7 @@ from langchain_core.messages import AIMessage
 from langgraph.checkpoint.base import empty_checkpoint
 from langgraph.graph import MessagesState
 
+from casekeep.casefile import document
 from casekeep.casefile.importing import import_case
 from casekeep_client import Conflict, Erased, Forbidden
 from retention.models import Edge, Lookup, Record
@@ -189,5 +190,5 @@ def test_a_case_file_carries_its_thread(world, saver, new_saver):
     file = world.agent.get(f"/cases/{saver.case_id(thread())}/export").response.content
     with transaction.atomic():
         call_command("flush", interactive=False)
-    import_case(file)
+    import_case(document.read(file))
     assert say(chat(new_saver(world.add_agent())), "two", thread()) == ["one", "You said: one", "two", "You said: two"]

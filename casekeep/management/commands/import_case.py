@@ -16,7 +16,7 @@ class Command(ActionCommand):
         parser.add_argument("file", metavar="FILE", type=Path)
 
     def handle(self, *args: Any, **options: Any) -> None:
-        imported = import_case(_read(options["file"]))
+        imported = import_case(document.read(_read(options["file"])))
         self.stdout.write(
             "\n".join([f"Imported as case {imported.case.number} ({imported.case.pk}).", *imported.notes])
         )
