@@ -2,7 +2,7 @@
 FROM python:3.11-slim AS build
 COPY . /source
 RUN python -m venv /opt/casekeep \
-    && /opt/casekeep/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[stripe]"
+    && /opt/casekeep/bin/pip install --no-cache-dir --constraint /source/constraints.txt "/source[stripe,tracing]"
 
 FROM python:3.11-slim
 # A new volume takes the owner of the folder that it is mounted on.

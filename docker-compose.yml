@@ -113,6 +113,8 @@ services:
 
   worker:
     <<: *background
+    # For CASEKEEP_BACKUP_FOLDER=/backups.
+    volumes: [*home, *ledger, "backups:/backups"]
     command:
       - celery
       - --quiet

@@ -1,13 +1,17 @@
 """Erasing a subject with few descendants and with many, by the real worker."""
 
 import time
+from contextlib import suppress
+
+from psycopg.errors import DeadlockDetected
 
 from benchmarks.peaks import Peak
-from tests.drill.erasure import COUNTS, RUNNING, ErasureDrill
-from tests.drill.running import throw_away_instance
+from tests.drills.faults.erasure import COUNTS, RUNNING, ErasureDrill
+from tests.drills.faults.running import throw_away_instance
 from tests.journeys.replay import ok
+from tests.support.instance import eventually
 
-WARM_UP, POLL_SECONDS, PATIENCE = 100, 0.01, 900
+WARM_UP, POLL_SECONDS, TIMEOUT_SECONDS = 100, 0.01, 900
 
 
 def measure(small, large, rounds):
@@ -32,7 +36,7 @@ def _erase(drill, count):
         began = time.perf_counter()
         ok(drill.privacy.post(f"{drill.request}/execute", json={}))
         while session.execute(RUNNING).fetchone():
-            assert time.perf_counter() < began + PATIENCE, "the erasure has stalled"
+            assert time.perf_counter() < began + TIMEOUT_SECONDS, "the erasure has stalled"
             time.sleep(POLL_SECONDS)
         seconds = time.perf_counter() - began
         assert ok(drill.privacy.get(drill.request))["status"] == "done"
@@ -43,7 +47,12 @@ def _erase(drill, count):
 
 def _empty(instance):
     """The tombstones of a large run would slow the next small one, and flatter the ratio."""
-    with instance.connect() as session:
-        # If this deadlocks with an idle job's query, the job is the one to give way.
-        session.execute("SET deadlock_timeout = '1h'")
-        session.execute("TRUNCATE retention_folder, retention_subject CASCADE")
+
+    def has_emptied():
+        # It can deadlock with a job's query.
+        with suppress(DeadlockDetected), instance.connect() as session:
+            session.execute("TRUNCATE retention_folder, retention_subject CASCADE")
+            return True
+        return False
+
+    eventually(has_emptied, "the tables to be emptied")

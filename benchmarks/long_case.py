@@ -13,13 +13,12 @@ def make(checkpoints, size):
     """Prints its identifier."""
     add_agent(name="writer", access=Access(), by=None)
     connection.cursor().execute("SET synchronous_commit = off")
-    chance, outcomes = random.Random(1), [{"key": "report", "description": "Write the report."}]
+    rng, outcomes = random.Random(1), [{"key": "report", "description": "Write the report."}]
     with Stage() as stage:
         work = Work(stage, "writer", workflow="research", owner=None, objective="Read it all.", outcomes=outcomes)
         for _ in range(checkpoints):
-            # One wide character makes Python keep all the text around it in four bytes for each.
-            summary = "Read 📚"
             # Each step moves the stage's clock on, and this puts it back.
             with Stage() as work.stage:
-                work.checkpoint("reading", summary, data={"notes": " ".join(chance.choices(WORDS, k=size // 5))[:size]})
+                # One wide character makes Python use four bytes for each character of the text around it.
+                work.checkpoint("reading", "Read 📚", data={"notes": " ".join(rng.choices(WORDS, k=size // 5))[:size]})
     print(work.id)

@@ -14,14 +14,14 @@ class Peak:
     def __init__(self, pid):
         parent = psutil.Process(pid)
         self.megabytes, self._processes = 0, [parent, *parent.children()]
-        self._over, self._watcher = threading.Event(), threading.Thread(target=self._watch)
+        self._stopped, self._watcher = threading.Event(), threading.Thread(target=self._watch)
 
     def __enter__(self):
         self._watcher.start()
         return self
 
     def __exit__(self, *_):
-        self._over.set()
+        self._stopped.set()
         self._watcher.join()
 
     def sample(self):
@@ -32,5 +32,5 @@ class Peak:
 
     def _watch(self):
         self.sample()
-        while not self._over.wait(SAMPLE_SECONDS):
+        while not self._stopped.wait(SAMPLE_SECONDS):
             self.sample()

@@ -9,11 +9,24 @@ LIMITS = {
     "effect_vs_bare_endpoint": 6,
     "langgraph_bytes_vs_postgres_saver": 0.1,
     "langgraph_step_vs_postgres_saver": 1.5,
+    "small_graph_step_vs_postgres_saver": 2,
+    "delta_graph_step_vs_postgres_saver": 2.5,
+    "guarded_call_requests": 2,
+    "guarded_call_vs_postgres_saver": 7,
+    "late_call_vs_first": 1.2,
+    "inbox_vs_bare_endpoint": 10,
+    "waiting_agents_cores": 0.2,
+    "gateway_read_vs_direct": 2,
+    "large_policy_vs_one_rule": 1.15,
+    "cap_history_at_10x": 1.2,
+    "brief_at_10x": 1.5,
     "page_at_10x": 1.5,
+    "first_view_at_10x": 1.5,
     "erasure_at_10x": 12,
+    "discovery_at_10x": 12,
 }
 MEMORY_LIMIT_MB = 300
-SCALES = {"ms": 1000, "s": 1, "MB": 1e-6, "a second": 1}
+SCALES = {"ms": 1000, "s": 1, "MB": 1e-6, "a second": 1, "requests": 1}
 
 
 @dataclass
@@ -23,7 +36,7 @@ class Report:
     sizes: dict = field(default_factory=dict)
 
     def compare(self, name, measured, against, unit="ms"):
-        """Each side is a list of samples, in seconds, in bytes or for each second. It is shown as it comes."""
+        """Each side is a list of samples, in seconds, bytes, requests or for each second. It is shown as it comes."""
         self.pairs[name] = {
             "ratio": round(median(measured) / median(against), 3),
             "unit": unit,
@@ -59,7 +72,7 @@ class Report:
 
     def _line(self, name):
         pair = self.pairs[name]
-        sides = " / ".join(_written(pair[side]) for side in ("measured", "against"))
+        sides = " / ".join(_format_spread(pair[side]) for side in ("measured", "against"))
         return f"{name:<38}{pair['ratio']:>8.3g}{LIMITS.get(name, ''):>9}   {sides} {pair['unit']}"
 
 
@@ -73,6 +86,6 @@ def _spread(samples, scale):
     return {name: round(value * scale, 2) for name, value in figures.items()} | {"samples": len(samples)}
 
 
-def _written(spread):
+def _format_spread(spread):
     quartiles = f" ({spread['first_quartile']:g} to {spread['third_quartile']:g})" if spread["samples"] > 1 else ""
     return f"{spread['median']:g}{quartiles}"

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import httpx
 
-from casekeep.embedded.services import answers
+from casekeep.operations.embedded.services import answers
 from tests.support.instance import CHECKOUT, eventually
 
 

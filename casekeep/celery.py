@@ -1,17 +1,20 @@
-"""The Celery app. Each app's `tasks` module registers its jobs with `core.jobs`, which beat's schedule follows."""
+"""The Celery app. Each app's `tasks` module registers its steps with `core.jobs`. Beat follows `core.schedule`."""
 
+import functools
+import gc
 import logging
 import os
 import time
 from pathlib import Path
 from typing import Any
 
-from celery import Celery
-from celery.signals import after_task_publish, beat_init, task_prerun, task_success, worker_init, worker_ready
+from celery import Celery, signals
 from django.conf import settings
 from django.db import connection
 
-from casekeep import logs, readiness
+from casekeep.operations import memory
+from casekeep.operations.monitoring import logs, readiness
+from core import schedule
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "casekeep.settings")
 
@@ -21,26 +24,33 @@ for name in ("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE
 
 logger = logging.getLogger(__name__)
 
-app = Celery("casekeep")
+
+class App(Celery):
+    @functools.cached_property
+    def Beat(self) -> Any:
+        from casekeep.operations.beat import Beat
+
+        return self.subclass_with_self(Beat)
+
+
+app = App("casekeep")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.set_default()
 app.autodiscover_tasks()
 
 
-@beat_init.connect
+@signals.beat_init.connect
 def schedule_jobs(sender: Any, **_: Any) -> None:
-    from core import jobs
-
-    for job in jobs.registered().values():
+    for job, every in schedule.INTERVALS.items():
         # A tick that waited out its interval has been replaced by a newer one.
-        options = {"expires": job.every.total_seconds()}
+        options = {"expires": every.total_seconds()}
         # Due at once, so that pages do not call a job late for a whole interval after a start.
-        timing = {"schedule": job.every, "last_run_at": app.now() - job.every}
-        sender.scheduler.add(name=job.name, task=jobs.TASK, args=[job.name], options=options, **timing)
+        timing = {"schedule": every, "last_run_at": app.now() - every}
+        sender.scheduler.add(name=job, task=schedule.TASK, args=[job], options=options, **timing)
     logger.info("Beat has started.")
 
 
-@worker_init.connect
+@signals.worker_init.connect
 def wait_for_schema(**_: Any) -> None:
     """On the wrong schema, a job could send an effect and then fail to write that down."""
     said = None
@@ -52,18 +62,38 @@ def wait_for_schema(**_: Any) -> None:
     connection.close()
 
 
-@worker_ready.connect
+@signals.worker_ready.connect
 def announce(**_: Any) -> None:
     logger.info("The worker has started.")
 
 
-@task_prerun.connect
+@signals.worker_shutdown.connect
+@signals.worker_process_shutdown.connect
+def finish_calls(**_: Any) -> None:
+    from core import jobs
+
+    jobs.finish_calls()
+
+
+@signals.task_prerun.connect
 def name_the_job(args: list[str], **_: Any) -> None:
     logs.working_on.set({"job": args[0]} if args else None)
 
 
-@task_success.connect
-@after_task_publish.connect
+@signals.worker_init.connect
+def limit_memory(**_: Any) -> None:
+    memory.return_large_blocks()
+    # The code is loaded by now, and no later collection need go through it.
+    gc.freeze()
+
+
+@signals.task_postrun.connect
+def free_memory(**_: Any) -> None:
+    memory.collect_if_grown()
+
+
+@signals.task_success.connect
+@signals.after_task_publish.connect
 def show_life(**_: Any) -> None:
     """Neither process has a port, so a health check looks at how old this file is."""
     if settings.ALIVE_FILE:

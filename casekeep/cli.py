@@ -14,14 +14,16 @@ from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.management import CommandError, execute_from_command_line, get_commands
 from django.db import InterfaceError, OperationalError
 
-from casekeep import database
-from casekeep.embedded.errors import CannotRun
-from casekeep.embedded.home import Home
+from casekeep.operations import database, memory
+from casekeep.operations.embedded.errors import CannotRun
+from casekeep.operations.embedded.home import Home
 from core.errors import Problem
 
 # `start` brings the database up itself, once it knows that the home and the port are free.
-NEEDS_NO_DATABASE = {"start", "check", "collectstatic", "diffsettings", "findstatic", "spectacular"}
+NEEDS_NO_DATABASE = {"start", "check", "collectstatic", "diffsettings", "findstatic", "make_backup_key", "spectacular"}
 LEAVES_SCHEMA_ALONE = {"migrate", "makemigrations", "showmigrations", "sqlmigrate", "dbshell"}
+# These deal with a database that is behind its ledger themselves, or must work when its keys are missing.
+LEAVES_LEDGER_ALONE = {"restore", "check_backup", "finish_restore", "verify", "mend_ledger", "rotate_keys"}
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -73,7 +75,8 @@ def _run(arguments: list[str]) -> None:
     if arguments in (["--version"], ["version"]):
         sys.stdout.write(f"casekeep {metadata.version('casekeep')}\n")
         return
-    django.setup()
+    with memory.loading_code():
+        django.setup()
     name = arguments[0] if arguments else "help"
     asks_for_help = bool({"-h", "--help"} & set(arguments))
     if not asks_for_help and (name == "start" or (name in get_commands() and name not in NEEDS_NO_DATABASE)):
@@ -85,7 +88,16 @@ def _run(arguments: list[str]) -> None:
                 stack.enter_context(database.schema_lock())
             elif name not in LEAVES_SCHEMA_ALONE:
                 database.require_schema()
+                if name not in LEAVES_LEDGER_ALONE:
+                    _catch_up()
         execute_from_command_line(["casekeep", *arguments])
+
+
+def _catch_up() -> None:
+    # It uses models, which cannot be imported until Django is set up.
+    from casekeep.operations.backup import recovery
+
+    recovery.catch_up()
 
 
 def _drop_wake_ups_if_unheard() -> None:

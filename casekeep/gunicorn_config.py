@@ -7,10 +7,11 @@ from typing import Any
 
 from gunicorn.glogging import Logger
 
-from casekeep import logs, production
+from casekeep.config import production
+from casekeep.operations.monitoring import logs
 
 # Here, gunicorn prints the message alone. From Django's settings it would come with a traceback.
-production.require_fit()
+production.require_safe_settings()
 
 
 class ContentFreeLogger(Logger):  # type: ignore[misc]
@@ -21,11 +22,13 @@ class ContentFreeLogger(Logger):  # type: ignore[misc]
 
 
 wsgi_app = "casekeep.wsgi:application"
-worker_class = "gthread"
+worker_class = "casekeep.operations.web_worker.Worker"
 workers = int(os.environ.get("WEB_CONCURRENCY") or min(os.cpu_count() or 1, 4))
 # Each thread keeps one database connection.
 threads = 8
 preload_app = True
+# Room for the longest look-up, whatever its script, and for that address as a Referer.
+limit_request_line = limit_request_field_size = 64 * 1024
 # Longer than clients keep an idle connection, so that none sends on one just as it closes.
 keepalive = 95
 graceful_timeout = 5

@@ -1,6 +1,5 @@
 """Settings, all from the environment. docs/settings.md lists the variables."""
 
-import gc
 import logging
 import os
 from importlib.resources import files
@@ -11,18 +10,20 @@ import environ
 from csp.constants import NONE, SELF
 from django.http.request import split_domain_port
 
-from casekeep import identity_provider, logs, production
-from casekeep.database_url import parse_database_url
-from casekeep.embedded import broker
-from casekeep.embedded.home import Home
-from casekeep.embedded.postgres import Cluster
-from casekeep.embedded.processes import is_checkout
+from casekeep.config import backups, identity_provider, production
+from casekeep.config.database_url import parse_database_url
+from casekeep.config.phone_region import parse_region
+from casekeep.operations import memory
+from casekeep.operations.embedded import broker
+from casekeep.operations.embedded.home import Home
+from casekeep.operations.embedded.postgres import Cluster
+from casekeep.operations.embedded.processes import is_checkout
+from casekeep.operations.monitoring import logs
 
 django_stubs_ext.monkeypatch()
-# At the default of 700, starting up and building queries set off collections that find next to nothing.
-gc.set_threshold(20_000)
+memory.collect_sparingly()
 env = environ.Env()
-production.require_fit()
+production.require_safe_settings()
 _home = Home.from_environment()
 CASEKEEP_HOME = _home.path
 ERASURE_LEDGER = Path(os.environ.get("CASEKEEP_LEDGER") or _home.path / "erasure-ledger.jsonl")
@@ -40,6 +41,8 @@ SECRET_KEY_FALLBACKS = os.environ.get("CASEKEEP_RETIRED_KEYS", "").replace(",", 
 KEYRING_SECONDS: float | None = 2
 ALLOWED_HOSTS = env.list("CASEKEEP_ALLOWED_HOSTS", default=["localhost", "127.0.0.1", "[::1]"])
 METRICS_TOKEN = os.environ.get("CASEKEEP_METRICS_TOKEN", "")
+TRACING = env.bool("CASEKEEP_TRACING", default=False)
+TRACE_URL = os.environ.get("CASEKEEP_TRACE_URL", "")
 ALIVE_FILE = os.environ.get("CASEKEEP_ALIVE_FILE", "")
 
 EMBEDDED_DATABASE = not os.environ.get("DATABASE_URL")
@@ -55,7 +58,7 @@ USE_I18N = False
 INSTALLED_APPS = [
     "casekeep",
     "casekeep.admin_app.Admin",
-    "casekeep.metrics",
+    "casekeep.dashboard.metrics",
     "core",
     "retention",
     "cases",
@@ -65,9 +68,12 @@ INSTALLED_APPS = [
     "allauth.mfa",
     "allauth.socialaccount",
     "allauth.socialaccount.providers.openid_connect",
-    "casekeep.audits",
-    "casekeep.graphs",
-    "casekeep.notices",
+    "casekeep.dashboard.team",
+    "casekeep.dashboard.audits",
+    "casekeep.integrations.graphs",
+    "casekeep.integrations.subscriptions",
+    "casekeep.dashboard.notices",
+    "casekeep.dashboard.inbox",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -83,13 +89,16 @@ INSTALLED_APPS = [
 ]
 
 MIDDLEWARE = [
-    "casekeep.monitoring.middleware.observe",
+    "casekeep.operations.monitoring.middleware.observe",
+    "casekeep.operations.monitoring.middleware.join_trace",
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
-    "core.middleware.content_length",
-    "core.middleware.no_store",
-    "csp.middleware.CSPMiddleware",
-    "core.timezones.reader_timezone",
+    "core.web.middleware.finish_response",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "casekeep.operations.backup.recovery.catch_up_first",
+    "core.api.middleware.serve_endpoints",
+    # Only pages go through these.
+    "core.web.middleware.reader_timezone",
     "django_htmx.middleware.HtmxMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
@@ -97,7 +106,6 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "allauth.account.middleware.AccountMiddleware",
     "core.signin.middleware.require_second_factor",
-    "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
 ROOT_URLCONF = "casekeep.urls"
@@ -115,17 +123,17 @@ TEMPLATES = [
                 "django.template.context_processors.request",
                 "django.contrib.auth.context_processors.auth",
                 "django.contrib.messages.context_processors.messages",
-                "casekeep.navigation.context",
-                "casekeep.status.alerts.context",
+                "casekeep.dashboard.navigation.context",
+                "casekeep.dashboard.status.alerts.context",
                 "casekeep.demo.marker.context",
             ]
         },
     }
 ]
-FORM_RENDERER = "core.forms.Renderer"
+FORM_RENDERER = "core.web.forms.Renderer"
 # The policy form has a row of fields for each of up to 500 actions and 500 states.
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 10_000
-FILE_UPLOAD_HANDLERS = ["core.uploads.InMemory"]
+FILE_UPLOAD_HANDLERS = ["core.web.uploads.InMemory"]
 
 # Where people reach the site, for links in notices.
 PUBLIC_URL = os.environ.get("CASEKEEP_PUBLIC_URL", "").rstrip("/")
@@ -141,15 +149,29 @@ EMAIL_TIMEOUT = 10
 DEFAULT_FROM_EMAIL = os.environ.get("CASEKEEP_EMAIL_FROM") or "Casekeep <casekeep@localhost>"
 
 # Where people may have their own notices posted. With none listed, anywhere.
-WEBHOOK_HOSTS = env.list("CASEKEEP_WEBHOOK_HOSTS", default=[])
+WEBHOOK_HOSTS = os.environ.get("CASEKEEP_WEBHOOK_HOSTS", "").replace(",", " ").split()
+# Whether a holder or a notice may have a private address at a host that is not listed there.
+PRIVATE_WEBHOOKS = not production.is_on()
 
 IDLE_DAYS = env.int("CASEKEEP_IDLE_DAYS", default=3)
+# How long backups are kept, which erasures quote. Casekeep deletes only the scheduled ones.
+BACKUP_DAYS = env.int("CASEKEEP_BACKUP_DAYS", default=None)
+BACKUP_RECIPIENTS = backups.parse_recipients(
+    os.environ.get("CASEKEEP_BACKUP_RECIPIENTS", ""), source="CASEKEEP_BACKUP_RECIPIENTS"
+)
+BACKUP_SCHEDULE = backups.parse_schedule(os.environ, recipients=BACKUP_RECIPIENTS, days=BACKUP_DAYS)
+SCRATCH_DATABASE_URL = os.environ.get("CASEKEEP_SCRATCH_DATABASE_URL", "")
+PHONE_REGION = parse_region(os.environ.get("CASEKEEP_PHONE_REGION", ""))
 
 LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
 LOGIN_REDIRECT_URL = "/"
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 12}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+    {
+        "NAME": "django.contrib.auth.password_validation.UserAttributeSimilarityValidator",
+        "OPTIONS": {"user_attributes": ["name", "email"]},
+    },
 ]
 PASSWORD_RESET_TIMEOUT = 3600
 REQUIRE_TOTP = env.bool("CASEKEEP_REQUIRE_TOTP", default=False)
@@ -229,7 +251,12 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "OAS_VERSION": "3.1.0",
     "POSTPROCESSING_HOOKS": [],
-    "SWAGGER_UI_SETTINGS": {"deepLinking": True, "defaultModelsExpandDepth": -1, "validatorUrl": None},
+    "SWAGGER_UI_SETTINGS": {
+        "deepLinking": True,
+        "defaultModelsExpandDepth": -1,
+        "docExpansion": "none",
+        "validatorUrl": None,
+    },
     "SWAGGER_UI_DIST": "SIDECAR",
     "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
 }
@@ -277,7 +304,8 @@ LOGGING = {
         # Below this they log URLs and headers, which hold content, and Celery's --loglevel lowers the root's level.
         "httpx": {"level": "WARNING"},
         "httpcore": {"level": "WARNING"},
-        # Below this it logs whole messages.
+        # Below this they log whole messages.
+        "apprise": {"level": "WARNING"},
         "mcp": {"level": "WARNING"},
     },
 }

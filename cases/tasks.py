@@ -1,7 +1,8 @@
-from cases.actions import escalations, resting, sweeping
-from cases.queries.resting import idle_threads
+from cases.actions import caps, escalations, follow_ups, hash_cleanup, todos
 from core import jobs
 
-jobs.register("propagation", work=sweeping.sweep_batch, due=lambda now: sweeping.due(now).count())
+jobs.register("propagation", work=caps.drop_ended_charges, rows=caps.ended)
+jobs.register("propagation", work=hash_cleanup.clean_up_batch, rows=hash_cleanup.due)
 jobs.register("escalation", work=escalations.escalate_batch, due=escalations.backlog)
-jobs.register("escalation", work=resting.close_batch, due=lambda now: idle_threads(now).count())
+jobs.register("inbox", work=todos.work_batch, rows=todos.backlog)
+jobs.register("inbox", work=follow_ups.work_batch, rows=follow_ups.due)

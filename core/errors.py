@@ -1,4 +1,4 @@
-"""Every way in which Casekeep says no. Each error has a stable code, and a sentence that gives the remedy."""
+"""The errors that callers see. Each has a stable code, and a message that gives the remedy."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +15,10 @@ class Blocker:
     cleared_by: str
     outcome: str | None = None
     retry_after: int | None = None
+    # The sources that it is about, as indexes into the case's list of them, because a URI is content.
+    sources: tuple[int, ...] | None = None
+    # The identifier of the wait that it is about.
+    wait: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         fields = {name: getattr(self, name) for name in self.__dataclass_fields__}
@@ -48,8 +52,8 @@ class Invalid(Problem):
     """Bad input, by field: `Invalid({"amount": "Give a positive amount."})`."""
 
     def __init__(self, errors: Mapping[str, str | Sequence[str]]) -> None:
-        self.errors = {field: [said] if isinstance(said, str) else list(said) for field, said in errors.items()}
-        super().__init__(" ".join(f"{field}: {' '.join(said)}" for field, said in self.errors.items()))
+        self.errors = {field: [texts] if isinstance(texts, str) else list(texts) for field, texts in errors.items()}
+        super().__init__(" ".join(f"{field}: {' '.join(texts)}" for field, texts in self.errors.items()))
 
     def as_json(self) -> dict[str, Any]:
         return {**super().as_json(), "errors": self.errors}

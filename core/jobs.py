@@ -2,39 +2,120 @@
 
 import functools
 import logging
+import math
 import os
 import socket
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import Any, cast
 
 from celery import current_app, shared_task
 from django.conf import settings
 from django.db import close_old_connections, transaction
-from django.db.models import F
+from django.db.models import Expression, F, QuerySet
 from django.utils.module_loading import autodiscover_modules
 
-from core import clock
-from core.models import Heartbeat
+from core.db import clock, prepared
+from core.errors import Problem
+from core.models.jobs import Heartbeat, StepFailure
+from core.schedule import INTERVALS, OPTIONAL, TASK
+from core.step_pool import StepPool
 from core.waking import Waker
 
-TASK = "casekeep.run_job"
-TURN_SECONDS = 10
-SLACK = timedelta(seconds=15)
+TIME_SLICE_SECONDS = 10
+PURGE_BATCH = 1000
+LATENESS_MARGIN = timedelta(seconds=15)
+
+# It writes nothing over a gap that has not been recorded.
+_BEAT = """
+INSERT INTO core_heartbeat AS beat (job, executor, ran_at) VALUES (%s, %s, clock_timestamp() + %s)
+ON CONFLICT (job) DO UPDATE SET executor = excluded.executor, ran_at = excluded.ran_at
+WHERE excluded.ran_at - beat.ran_at <= %s OR beat.late_at > beat.ran_at
+"""
+
+Rows = Callable[[datetime], QuerySet[Any, Any]]
 
 _started = time.monotonic()
 
 logger = logging.getLogger(__name__)
 _waker = Waker(lambda job: current_app.send_task(TASK, args=[job], retry=False))
+_checks: list[Callable[[], object]] = []
+
+
+class StepFailed(Problem):
+    code = "step_failed"
 
 
 @dataclass(frozen=True)
 class Step:
-    """One kind of due row. `work` claims and finishes a bounded batch, and says how many it did."""
+    """One part of a job. `work` does a bounded batch and returns its size. `due` counts the rows that are waiting."""
 
     work: Callable[[], int]
     due: Callable[[datetime], int]
+    # While this holds, the step has nothing due.
+    paused: Callable[[], object] = bool
+    # Its own threads, if it waits for other systems.
+    pool: StepPool | None = None
+    # A worker skips it while there are none of these. See `register`.
+    rows: Rows | None = None
+    # A worker runs it no more often than this.
+    min_gap: timedelta = timedelta()
+
+    @property
+    def name(self) -> str:
+        function = self.work.func if isinstance(self.work, functools.partial) else self.work
+        return f"{function.__module__}.{function.__qualname__}"
+
+
+class JobRun:
+    """Runs steps of one job. A step that raises is recorded and skipped from then on. The others carry on."""
+
+    def __init__(self, job: str) -> None:
+        self.job = job
+        self.errors: dict[Step, Exception] = {}
+
+    @functools.cached_property
+    def _were_failing(self) -> set[str]:
+        return set(_failing_steps(self.job))
+
+    def work(self, steps: Sequence[Step]) -> int:
+        for check in _checks:
+            check()
+        done = 0
+        for step in steps:
+            done += self._attempt(step, step.work)
+            if step.name in self._were_failing and step not in self.errors:
+                self._were_failing.remove(step.name)
+                StepFailure.objects.filter(job=self.job, step=step.name).update(recovered=True)
+        return done
+
+    def due(self, steps: Sequence[Step]) -> int:
+        now = clock.now()
+        return sum(self._attempt(step, functools.partial(step.due, now)) for step in steps)
+
+    def require_success(self) -> None:
+        if self.errors:
+            failed = ", ".join(f"{step.name} ({type(error).__name__})" for step, error in self.errors.items())
+            detail = f"These steps of the {self.job} job failed, and the others ran: {failed}. The log says where."
+            raise StepFailed(detail) from next(iter(self.errors.values()))
+
+    def _attempt(self, step: Step, call: Callable[[], int]) -> int:
+        try:
+            return 0 if step in self.errors or step.paused() else call()
+        except Exception as error:
+            self.errors[step] = error
+            logger.exception("The step %s failed.", step.name)
+            # If the database has gone, this raises too, and ends the run.
+            failure = StepFailure(job=self.job, step=step.name, error=type(error).__name__, failed_at=clock.now())
+            StepFailure.objects.bulk_create(
+                [failure],
+                update_conflicts=True,
+                unique_fields=["job", "step"],
+                update_fields=["error", "failed_at", "recovered"],
+            )
+            return 0
 
 
 @dataclass(frozen=True)
@@ -42,11 +123,13 @@ class Job:
     name: str
     every: timedelta
     steps: list[Step] = field(default_factory=list)
+    # When this process last ran each step in a time slice, on the monotonic clock.
+    _last_run: dict[Step, float] = field(default_factory=dict, init=False, compare=False)
 
     @property
     def late_after(self) -> timedelta:
         """For how long it may go without a run. One missed tick, or a busy worker, is no cause for alarm."""
-        return 2 * self.every + SLACK
+        return 2 * self.every + LATENESS_MARGIN
 
     def is_late(self, idle: timedelta | None) -> bool:
         """`idle` is the time since its last run, or None if it has never run."""
@@ -54,45 +137,164 @@ class Job:
             return time.monotonic() - _started > float(settings.FIRST_RUN_GRACE_SECONDS)
         return idle > self.late_after
 
+    @property
+    def local_steps(self) -> list[Step]:
+        """The steps that need only the database."""
+        return [step for step in self.steps if step.pool is None]
+
     def backlog(self) -> int:
-        now = clock.now()
-        return sum(step.due(now) for step in self.steps)
+        return JobRun(self.name).due(self.steps)
 
     def run_batch(self) -> int:
-        self._note_lateness()
-        done = sum(step.work() for step in self.steps)
-        # Again, since the gap may have fallen in the middle of this batch.
-        self._note_lateness()
-        beat = Heartbeat(job=self.name, executor=f"{socket.gethostname()}:{os.getpid()}", ran_at=clock.now())
-        Heartbeat.objects.bulk_create(
-            [beat], update_conflicts=True, unique_fields=["job"], update_fields=["executor", "ran_at"]
-        )
+        """One batch of every step that has work, in this thread."""
+        run = JobRun(self.name)
+        done = self._batch(run, self.steps)
+        run.require_success()
         return done
 
-    def drain(self) -> None:
-        """Run until nothing is due, waiting for rows that another executor has claimed."""
+    def drain(self, *, wait: bool = True) -> None:
+        """Run until nothing is due. With `wait`, that includes rows that another executor has claimed."""
+        run = JobRun(self.name)
         while True:
-            if not self.run_batch():
-                if not self.backlog():
-                    return
+            while self._batch(run, self.local_steps):
+                pass
+            if not run.work(self._with_work([step for step in self.steps if step.pool])):
+                if not (wait and run.due(self.steps)):
+                    return run.require_success()
                 time.sleep(0.2)
 
-    def _note_lateness(self) -> None:
-        """Only the first executor back after a gap notes it, since that one sees all that was waiting."""
-        overdue = Heartbeat.objects.filter(job=self.name, ran_at__lt=clock.in_query() - self.late_after)
-        unnoted = overdue.exclude(late_at__gt=F("ran_at"))
-        if unnoted.exists():
-            now = clock.now()
-            unnoted.update(late_at=now, late_by=now - self.every - F("ran_at"), late_backlog=self.backlog())
+    def run_time_slice(self) -> None:
+        """Work for up to a time slice, then rejoin the queue, so that a long job starves no other."""
+        run, until = JobRun(self.name), time.monotonic() + TIME_SLICE_SECONDS
+        in_turn = self._take_turns()
+        while True:
+            steps = self._with_work(in_turn)
+            for step in steps:
+                if step.pool:
+                    step.pool.offer(functools.partial(self._work_in_pool, step, step.pool))
+            done = run.work([step for step in steps if step.pool is None])
+            self._beat()
+            if not done:
+                return None
+            self._log(done)
+            if time.monotonic() > until:
+                return wake(self.name)
+
+    def _take_turns(self) -> list[Step]:
+        """The steps that this time slice may run."""
+        now = time.monotonic()
+        steps = [
+            each for each in self.steps if now - self._last_run.get(each, -math.inf) >= each.min_gap.total_seconds()
+        ]
+        self._last_run.update((step, now) for step in steps if step.min_gap)
+        return steps
+
+    def _with_work(self, steps: list[Step]) -> list[Step]:
+        """Those of the steps that may have work. One statement tells, and also whether this run is late."""
+        is_late, is_failing, *found = _survey(self.name, self.late_after, tuple(self.steps), clock.in_query())()
+        if is_late:
+            self._record_lateness()
+        # Only a run shows that a step has recovered.
+        if is_failing:
+            return steps
+        has_rows = dict(zip((step for step in self.steps if step.rows), found, strict=True))
+        return [step for step in steps if has_rows.get(step, True)]
+
+    def _work_in_pool(self, step: Step, pool: StepPool) -> None:
+        try:
+            close_old_connections()
+            run = JobRun(self.name)
+            while not pool.closing and (done := run.work([step])):
+                self._log(done)
+                # What it did may have made work for the other steps.
+                wake(self.name)
+        except Exception:
+            logger.exception("The step %s could not run.", step.name)
+
+    def _batch(self, run: JobRun, steps: list[Step]) -> int:
+        done = run.work(self._with_work(steps))
+        self._beat()
+        return done
+
+    def _beat(self) -> None:
+        executor = f"{socket.gethostname()}:{os.getpid()}"
+        # A gap may have fallen in the middle of the batch.
+        while not prepared.run(_BEAT, [self.name, executor, clock.shift(), self.late_after]):
+            self._record_lateness()
+
+    def _log(self, done: int) -> None:
+        logger.info("batch", extra={"fields": {"job": self.name, "done": done}})
+
+    def _record_lateness(self) -> None:
+        """Record a late run. Only the first executor after a gap does, since it sees the whole backlog."""
+        now = clock.now()
+        if _unrecorded_gap(self.name, now - self.late_after):
+            late = _unrecorded_gap.build(self.name, now - self.late_after)
+            late.update(late_at=now, late_by=now - self.every - F("ran_at"), late_backlog=self.backlog())
 
 
-_SECONDS = {"reconciliation": 2, "expiry": 30, "propagation": 10, "escalation": 60, "notices": 30, "metrics": 60}
-_jobs = {name: Job(name, timedelta(seconds=seconds)) for name, seconds in _SECONDS.items()}
+@prepared.Query
+def _unrecorded_gap(job: str, before: datetime) -> QuerySet[Heartbeat]:
+    return Heartbeat.objects.filter(job=job, ran_at__lt=before).exclude(late_at__gt=F("ran_at"))
 
 
-def register(job: str, *, work: Callable[[], int], due: Callable[[datetime], int]) -> None:
-    """Add a step to a job. Each app does this in its `tasks` module."""
-    _jobs[job].steps.append(Step(work, due))
+@prepared.Query
+def _failing_steps(job: str) -> QuerySet[StepFailure, str]:
+    return StepFailure.objects.filter(job=job, recovered=False).values_list("step", flat=True)
+
+
+@functools.lru_cache(maxsize=32)
+def _survey(job: str, late_after: timedelta, steps: tuple[Step, ...], present: Expression) -> prepared.WhichExist:
+    """The time is an expression and not a parameter, so that PostgreSQL can tell how few rows are due when it plans."""
+    now = cast(datetime, present)
+    failing = _failing_steps.build(job).filter(step__in=[step.name for step in steps])
+    waiting = (step.rows(now) for step in steps if step.rows)
+    return prepared.WhichExist([_unrecorded_gap.build(job, now - late_after), failing, *waiting])
+
+
+_jobs = {name: Job(name, every) for name, every in INTERVALS.items() if name not in OPTIONAL}
+
+
+def add(job: str) -> None:
+    """Add one of the jobs that only some installations have."""
+    _jobs[job] = Job(job, INTERVALS[job])
+
+
+def register(
+    job: str,
+    *,
+    work: Callable[[], int],
+    rows: Rows | None = None,
+    due: Callable[[datetime], int] | None = None,
+    paused: Callable[[], object] = bool,
+    threads: int = 0,
+    min_gap: timedelta = timedelta(),
+) -> None:
+    """Add a step to a job. Each app does this in its `tasks` module.
+
+    With `rows`, the step costs next to nothing while there are none, so there must be some whenever it has work. The
+    function runs once, with an expression for the time: it may only build a queryset. `due` defaults to their count.
+
+    A step that calls another system must ask for `threads` of its own, so that a slow answer delays no other step.
+    """
+    count = due or (lambda now: rows(now).count() if rows else 0)
+    _jobs[job].steps.append(Step(work, count, paused, StepPool(threads) if threads else None, rows, min_gap))
+
+
+def register_purge(job: str, expired: Rows) -> None:
+    """Add a step that deletes, in batches, the rows that `expired` returns for the present time."""
+
+    @functools.wraps(expired)  # The step takes its name from this.
+    def purge() -> int:
+        rows = expired(clock.now())
+        return int(rows.filter(pk__in=rows.values("pk")[:PURGE_BATCH]).delete()[0])
+
+    register(job, work=purge, rows=expired)
+
+
+def before_every_batch(check: Callable[[], object]) -> None:
+    """`check` runs outside any transaction. If it raises, no step runs."""
+    _checks.append(check)
 
 
 @functools.cache
@@ -101,19 +303,29 @@ def registered() -> dict[str, Job]:
     return _jobs
 
 
+def has_step(job: str, step: str) -> bool:
+    """Whether the step still exists. A failure may have been recorded by a release that had other steps."""
+    return job in registered() and any(each.name == step for each in registered()[job].steps)
+
+
 def wake(job: str) -> None:
     """Ask for a run as soon as this transaction commits. If the broker is down, beat's next tick does it."""
     transaction.on_commit(lambda: _waker.wake(job))
 
 
+def finish_calls() -> None:
+    """For a worker that is stopping: wait for the calls under way, so that none is left with an unknown result."""
+    pools = [step.pool for job in _jobs.values() for step in job.steps if step.pool]
+    for pool in pools:
+        pool.closing = True
+    for pool in pools:
+        pool.close()
+
+
 @shared_task(name=TASK)
-def take_turn(name: str) -> None:
-    """Work for a while, then go to the back of the queue so that a long job starves no other."""
+def run_time_slice(name: str) -> None:
+    if name in OPTIONAL and name not in registered():
+        return
     # As at the start of a request: a connection that has died since the last turn is replaced.
     close_old_connections()
-    job, until = registered()[name], time.monotonic() + TURN_SECONDS
-    while done := job.run_batch():
-        logger.info("batch", extra={"fields": {"job": name, "done": done}})
-        if time.monotonic() > until:
-            wake(name)
-            return
+    registered()[name].run_time_slice()

@@ -14,9 +14,9 @@ from cryptography.fernet import InvalidToken
 from django.conf import settings
 from django.db import connection
 
-from core import prepared
+from core.db import prepared
 from core.errors import Unavailable
-from core.rules.keying import cipher, fingerprint
+from core.rules.key_derivation import cipher, fingerprint
 
 Row = tuple[str, bool, bytes | None]
 
@@ -27,7 +27,8 @@ FROM unnest(%s::text[]) WITH ORDINALITY AS given (name, place) WHERE NOT EXISTS 
 ON CONFLICT DO NOTHING
 """
 
-_held: tuple[float, list[str]] = 0.0, []
+# When the cached keys expire, and the keys.
+_cache: tuple[float, list[str]] = 0.0, []
 
 
 class KeyMissing(Unavailable):
@@ -40,21 +41,31 @@ class KeyMissing(Unavailable):
 
 
 def secrets() -> list[str]:
-    """The key in use, then every other."""
-    global _held
+    """All the secret keys, with the one in use first. Raises `KeyMissing` if the database needs another."""
+    global _cache
     if settings.KEYRING_SECONDS is None:
         return configured()
-    if (now := time.monotonic()) >= _held[0]:
-        found, missing = unlock(prepared.rows(_READ) or _register())
-        if missing:
-            raise KeyMissing(missing)
-        _held = now + settings.KEYRING_SECONDS, found
-    return _held[1]
+    if (now := time.monotonic()) >= _cache[0]:
+        _cache = now + settings.KEYRING_SECONDS, _require_all(prepared.rows(_READ) or _register())
+    return _cache[1]
+
+
+def secrets_while_migrating() -> list[str]:
+    """Like `secrets`, but it registers none: that takes a second connection, which a restore's locks would stop."""
+    return configured() if settings.KEYRING_SECONDS is None else _require_all(prepared.rows(_READ))
+
+
+def _require_all(rows: list[Row]) -> list[str]:
+    found, missing = unlock(rows)
+    if missing:
+        raise KeyMissing(missing)
+    return found
 
 
 def reread() -> None:
-    global _held
-    _held = 0.0, _held[1]
+    """Expire this process's cached keys."""
+    global _cache
+    _cache = 0.0, _cache[1]
 
 
 def configured() -> list[str]:
@@ -62,7 +73,7 @@ def configured() -> list[str]:
 
 
 def restored() -> list[str]:
-    """Read each time, since a restore can add to them while this process runs."""
+    """The keys that came with restored backups. Not cached, since a restore can add to them at any time."""
     try:
         return list(json.loads(Path(settings.RESTORED_KEYS).read_bytes()))
     except FileNotFoundError:
@@ -72,17 +83,17 @@ def restored() -> list[str]:
 def unlock(rows: list[Row] | None = None) -> tuple[list[str], list[str]]:
     """The keys that this process can get, with the one in use first, and the fingerprints of those that it cannot."""
     rows, given = prepared.rows(_READ) if rows is None else rows, configured()
-    had = {fingerprint(secret): secret for secret in given}
+    available = {fingerprint(secret): secret for secret in given}
     for name, _, sealed in rows:
-        if sealed and name not in had:
+        if sealed and name not in available:
             with suppress(InvalidToken):
-                had[name] = cipher(given).decrypt(bytes(sealed)).decode()
-    listed = [had[name] for name, _, _ in rows if name in had]
-    return list(dict.fromkeys([*listed, *given])), [name for name, _, _ in rows if name not in had]
+                available[name] = cipher(given).decrypt(bytes(sealed)).decode()
+    listed = [available[name] for name, _, _ in rows if name in available]
+    return list(dict.fromkeys([*listed, *given])), [name for name, _, _ in rows if name not in available]
 
 
 def _register() -> list[Row]:
-    """The first process to need a key says which. It has its own connection, since the caller's may roll back."""
+    """Record this process's keys in a database that has none, on a new connection: the caller's may roll back."""
     with closing(connection.copy()) as own, own.cursor() as cursor:
         cursor.execute(_REGISTER, [[fingerprint(secret) for secret in configured()]])
         cursor.execute(_READ)

@@ -3,10 +3,12 @@
 import functools
 import socket
 import ssl
+import struct
 import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
@@ -26,6 +28,7 @@ MAX_RETRY_AFTER = 24 * 60 * 60
 class Trouble(StrEnum):
     BAD_URL = "bad_url"
     REFUSED_ADDRESS = "refused_address"
+    PRIVATE_ADDRESS = "private_address"
     UNREACHABLE = "unreachable"
     TIMEOUT = "timeout"
     DROPPED = "dropped"
@@ -39,7 +42,7 @@ class NoReply(Exception):
 
     @property
     def nothing_sent(self) -> bool:
-        return self.trouble in (Trouble.BAD_URL, Trouble.REFUSED_ADDRESS, Trouble.UNREACHABLE)
+        return self.trouble in (Trouble.BAD_URL, Trouble.REFUSED_ADDRESS, Trouble.PRIVATE_ADDRESS, Trouble.UNREACHABLE)
 
 
 @dataclass(frozen=True)
@@ -57,47 +60,78 @@ class Answer:
 
     @property
     def retry_after(self) -> int | None:
-        said = self.headers.get("Retry-After", "").strip()
+        header = self.headers.get("Retry-After", "").strip()
         try:
-            seconds = (
-                int(said) if said.isdecimal() else (parsedate_to_datetime(said) - datetime.now(UTC)).total_seconds()
-            )
-        except (ValueError, TypeError):
+            seconds = int(header) if header.isdecimal() else _seconds_until(parsedate_to_datetime(header))
+        except (ValueError, TypeError, OverflowError):
             return None
         return max(0, round(min(seconds, MAX_RETRY_AFTER)))
 
 
+def _seconds_until(when: datetime) -> float:
+    """HTTP's dates are in UTC, even in the form that names no zone."""
+    return (when.replace(tzinfo=when.tzinfo or UTC) - datetime.now(UTC)).total_seconds()
+
+
+_collected: ContextVar[list[Answer] | None] = ContextVar("collected", default=None)
+
+
+@contextmanager
+def uncached() -> Iterator[list[Answer]]:
+    """Send `no-cache` with every call in the block. Yields their answers, to check that no cache served them."""
+    answers: list[Answer] = []
+    token = _collected.set(answers)
+    try:
+        yield answers
+    finally:
+        _collected.reset(token)
+
+
 def call(
-    method: str, url: str, *, headers: Mapping[str, str] | None = None, body: bytes | None = None, timeout: float = 10
+    method: str,
+    url: str,
+    *,
+    headers: Mapping[str, str] | None = None,
+    body: bytes | None = None,
+    timeout: float = 10,
+    public_only: bool = False,
 ) -> Answer:
     """`timeout` bounds the whole call. Only a GET follows redirects, and only within its own origin."""
     deadline = time.monotonic() + timeout
+    if (collected := _collected.get()) is not None:
+        headers = {"Cache-Control": "no-cache", "Pragma": "no-cache", **(headers or {})}
     try:
         target = httpx.URL(url)
         for _ in range(MAX_REDIRECTS + 1):
-            answer = _transmit(method, target, headers or {}, body, deadline)
+            answer = _transmit(method, target, _addresses(target, public_only), headers or {}, body, deadline)
             if method != "GET" or not 300 <= answer.status < 400 or "Location" not in answer.headers:
                 break
-            following = target.join(answer.headers["Location"])
-            if (following.scheme, following.netloc) != (target.scheme, target.netloc):
+            location = target.join(answer.headers["Location"])
+            if (location.scheme, location.netloc) != (target.scheme, target.netloc):
                 break
-            target = following
+            target = location
     except httpx.InvalidURL:
         raise NoReply(Trouble.BAD_URL) from None
+    if collected is not None:
+        collected.append(answer)
     return answer
 
 
-def _transmit(method: str, url: httpx.URL, headers: Mapping[str, str], body: bytes | None, deadline: float) -> Answer:
+def _transmit(
+    method: str, url: httpx.URL, resolved: list[str], headers: Mapping[str, str], body: bytes | None, deadline: float
+) -> Answer:
     # Compression would let a small reply grow past the limit before it could be measured.
     sent = httpx.Headers({"User-Agent": "Casekeep", "Accept-Encoding": "identity", "Host": url.netloc.decode()})
     sent.update(headers)
     # It connects to the address that was checked, so a second look-up cannot give another.
-    for address in _addresses(url):
+    for tried, address in enumerate(resolved):
         left = deadline - time.monotonic()
         if left <= 0:
             break
+        # An address that never answers leaves time for those after it.
+        limits = httpx.Timeout(left, connect=left if tried == len(resolved) - 1 else left / 3)
         try:
-            with httpx.Client(verify=_tls(), trust_env=False, timeout=left) as client, _cut_off(left) as trace:
+            with httpx.Client(verify=_tls(), trust_env=False, timeout=limits) as client, _closed_after(left) as trace:
                 extensions = {"sni_hostname": url.raw_host.decode(), "trace": trace}
                 pinned = url.copy_with(host=address)
                 with client.stream(method, pinned, headers=sent, content=body, extensions=extensions) as response:
@@ -109,16 +143,23 @@ def _transmit(method: str, url: httpx.URL, headers: Mapping[str, str], body: byt
     raise NoReply(Trouble.UNREACHABLE)
 
 
-def _addresses(url: httpx.URL) -> list[str]:
+def _addresses(url: httpx.URL, public_only: bool) -> list[str]:
     if url.scheme not in ("http", "https"):
         raise NoReply(Trouble.BAD_URL)
+    return resolve(url.raw_host.decode(), public_only=public_only)
+
+
+def resolve(host: str, *, public_only: bool) -> list[str]:
+    """A host's addresses, if all of them may be called."""
     try:
-        found = socket.getaddrinfo(url.raw_host.decode(), None, type=socket.SOCK_STREAM)
+        found = socket.getaddrinfo(host, None, type=socket.SOCK_STREAM)
     except (OSError, UnicodeError):
         raise NoReply(Trouble.UNREACHABLE) from None
     resolved = list(dict.fromkeys(str(entry[4][0]) for entry in found))
     if any(map(addresses.is_refused, resolved)):
         raise NoReply(Trouble.REFUSED_ADDRESS)
+    if public_only and any(map(addresses.is_private, resolved)):
+        raise NoReply(Trouble.PRIVATE_ADDRESS)
     return resolved
 
 
@@ -135,13 +176,34 @@ def _read(response: httpx.Response, deadline: float) -> bytes:
 
 
 @contextmanager
-def _cut_off(seconds: float) -> Iterator[Any]:
-    """Shut the connection after `seconds`. httpx times each read alone, which a trickle of bytes never trips."""
-    sockets: list[socket.socket] = []
+def _closed_after(seconds: float) -> Iterator[Any]:
+    """Shut the connection after `seconds`. httpx times each read alone, which a trickle of bytes never trips.
 
-    def trace(event: str, info: dict[str, Any]) -> None:
-        if event == "connection.connect_tcp.complete":
-            sockets.append(info["return_value"].get_extra_info("socket").dup())
+    Until an answer begins, closing it also discards what is still unsent. The kernel would go on trying for minutes,
+    and a send could arrive over a mended link after it had been found absent and made again.
+    """
+    with shut_after(seconds) as sockets:
+
+        def trace(event: str, info: dict[str, Any]) -> None:
+            if event == "connection.connect_tcp.complete":
+                sockets.append(info["return_value"].get_extra_info("socket").dup())
+                _discard_on_close(sockets[-1], True)
+            elif event == "http11.receive_response_headers.complete":
+                _discard_on_close(sockets[-1], False)
+
+        yield trace
+
+
+def _discard_on_close(connection: socket.socket, discard: bool) -> None:
+    # Some systems refuse options on a connection that has been reset.
+    with suppress(OSError):
+        connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", discard, 0))
+
+
+@contextmanager
+def shut_after(seconds: float) -> Iterator[list[socket.socket]]:
+    """Yields a list. Sockets put in it are shut down after `seconds`, and closed when the block ends."""
+    sockets: list[socket.socket] = []
 
     def shut() -> None:
         for each in sockets:
@@ -151,7 +213,7 @@ def _cut_off(seconds: float) -> Iterator[Any]:
     timer = threading.Timer(seconds, shut)
     timer.start()
     try:
-        yield trace
+        yield sockets
     finally:
         timer.cancel()
         for each in sockets:

@@ -6,7 +6,7 @@ from cryptography.fernet import InvalidToken
 
 from core import keyring
 from core.rules import jsontext
-from core.rules.keying import cipher
+from core.rules.key_derivation import cipher
 
 
 class Unreadable(Exception):

@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 # A woken job does all that is due, so one wake-up serves everyone who asks within this time.
 GAP_SECONDS = 0.2
-REST_SECONDS = 5
+PAUSE_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ class Waker:
         # Python lets it finish before it exits, so a command's wake-up is not lost.
         self._thread = ThreadPoolExecutor(1, thread_name_prefix="waker")
         self._waiting: set[str] = set()
-        self._sent_at = self._rests_until = float("-inf")
+        self._sent_at = self._paused_until = float("-inf")
 
     def wake(self, job: str) -> None:
         if job not in self._waiting:
@@ -29,11 +29,11 @@ class Waker:
         time.sleep(max(0, self._sent_at + GAP_SECONDS - time.monotonic()))
         # Before the send, so that whoever found it waiting has committed by the time that the job runs.
         self._waiting.discard(job)
-        if time.monotonic() < self._rests_until:
+        if time.monotonic() < self._paused_until:
             return
         try:
             self._send(job)
         except Exception as error:
-            self._rests_until = time.monotonic() + REST_SECONDS
+            self._paused_until = time.monotonic() + PAUSE_SECONDS
             logger.warning("Could not wake the %s job: %s", job, type(error).__name__)
         self._sent_at = time.monotonic()

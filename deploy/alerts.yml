@@ -80,6 +80,20 @@ groups:
         annotations:
           summary: Dispatch has been frozen for an hour. An administrator lifts that on the status page.
 
+      - alert: CasekeepBackupLate
+        expr: max(casekeep_backup_late) == 1
+        for: 1h
+        labels: {severity: page}
+        annotations:
+          summary: There is no recent backup that passed its check. The status page says why.
+
+      - alert: CasekeepBackupKeptTooLong
+        expr: max(casekeep_backup_kept_too_long) == 1
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: A backup has outlived CASEKEEP_BACKUP_DAYS, which erasure certificates quote. See the status page.
+
       - alert: CasekeepErrors
         expr: >-
           sum(rate(casekeep_http_requests_total{status=~"5.."}[5m]))

@@ -1,34 +1,47 @@
-from collections.abc import Callable
-from datetime import datetime
 from functools import partial
 
-from core import jobs
-from retention.actions import copies, destroying, erasing, ripples
-from retention.actions.reads import forget_old_reads
-from retention.models import Ripple
-from retention.queries import obstacles, reads
+from core import jobs, outbox
+from retention.actions import (
+    copies,
+    destruction,
+    journal_checks,
+    propagation,
+    request_progress,
+    scanning,
+    stores,
+    tallies,
+)
+from retention.models import PendingPropagation, TallyChange
+from retention.queries import discovery, obstacles, reads
 from retention.queries.copies import delivered, unsent
 from retention.queries.pauses import expiry_pauses
+from retention.rules.stores import PGVECTOR
 
+outbox.register_carrier(PGVECTOR, stores.carry_out)
 
-def _register_pausable(*, work: Callable[[], int], due: Callable[[datetime], int]) -> None:
-    """While expiry is paused, this step has nothing due."""
-    jobs.register(
-        "expiry", work=lambda: 0 if expiry_pauses() else work(), due=lambda now: 0 if expiry_pauses() else due(now)
-    )
-
-
-jobs.register("expiry", work=ripples.spread_dates, due=lambda now: ripples.pending(Ripple.NEW_DATES).count())
-_register_pausable(work=destroying.sentence_expired, due=lambda now: obstacles.expired(now).count())
-_register_pausable(work=partial(destroying.destroy_batch, routine=True), due=partial(obstacles.backlog, routine=True))
-_register_pausable(work=forget_old_reads, due=lambda now: reads.expired(now).count())
+_register_pausable = partial(jobs.register, "expiry", paused=expiry_pauses)
 
 jobs.register(
-    "propagation", work=ripples.spread_staleness, due=lambda now: ripples.pending(Ripple.STALE_CHILDREN).count()
+    "expiry", work=propagation.spread_dates, rows=lambda now: propagation.pending(PendingPropagation.NEW_DATES)
+)
+_register_pausable(work=destruction.queue_expired, due=lambda now: obstacles.expired(now).count())
+_register_pausable(work=partial(destruction.destroy_batch, routine=True), due=partial(obstacles.backlog, routine=True))
+_register_pausable(work=destruction.forget_old_reads, due=lambda now: reads.expired(now).count())
+jobs.register(journal_checks.JOB, work=journal_checks.check_batch, rows=lambda now: journal_checks.running())
+
+jobs.register(
+    "propagation",
+    work=propagation.spread_staleness,
+    rows=lambda now: propagation.pending(PendingPropagation.STALE_CHILDREN),
 )
 jobs.register(
-    "propagation", work=partial(destroying.destroy_batch, routine=False), due=partial(obstacles.backlog, routine=False)
+    "propagation", work=partial(destruction.destroy_batch, routine=False), due=partial(obstacles.backlog, routine=False)
 )
-jobs.register("propagation", work=copies.send_notices, due=lambda now: unsent().count())
-jobs.register("propagation", work=copies.note_deliveries, due=lambda now: delivered().count())
-jobs.register("propagation", work=erasing.advance_requests, due=lambda now: erasing.running().count())
+jobs.register("propagation", work=copies.send_notices, rows=lambda now: unsent())
+jobs.register("propagation", work=copies.note_deliveries, rows=lambda now: delivered())
+jobs.register("propagation", work=request_progress.advance_requests, rows=lambda now: request_progress.running())
+
+jobs.register("discovery", work=scanning.scan_batch, due=lambda now: discovery.unscanned().count())
+jobs.register("discovery", work=scanning.queue_rehashing, due=lambda now: discovery.under_another_key().count())
+# Nothing waits for this, so it adds nothing to the backlog.
+jobs.register("discovery", work=tallies.fold_batch, rows=lambda now: TallyChange.objects.all(), due=lambda now: 0)

@@ -1,17 +1,43 @@
-from django.core.servers.basehttp import WSGIRequestHandler
+import threading
+from importlib import import_module
+
+import pytest
+from django.conf import settings
+
+from casekeep.operations import memory
+from tests.support.frames import in_one_block
 
 pytest_plugins = [
-    "tests.support.database",
-    "tests.support.flushing",
-    "tests.support.corpus",
     "tests.support.instance",
+    "tests.support.database",
+    "tests.support.live_server",
+    "tests.support.flushing",
+    "tests.support.ledger_file",
+    "tests.support.corpus",
     "tests.support.browser",
+    "tests.support.certificates",
+    "tests.support.generation",
+    "tests.support.jobs",
+    "tests.support.mail",
     "tests.support.pages",
+    "tests.support.patience",
     "tests.support.reviewing",
     "tests.support.routes",
+    "tests.support.selection",
     "tests.support.stubs",
+    "tests.support.vectors",
+    "tests.support.templates",
     "tests.support.world",
 ]
 
-# The live server writes headers and body apart, which otherwise costs each kept-alive request a delayed ACK.
-WSGIRequestHandler.disable_nagle_algorithm = True
+pytest.Function.setup = in_one_block(pytest.Function.setup)
+pytest.Function.runtest = in_one_block(pytest.Function.runtest)
+threading.Thread.run = in_one_block(threading.Thread.run)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection():
+    with memory.loading_code():
+        # With the URLs come the admin's sections, which a test may ask for before any request.
+        import_module(settings.ROOT_URLCONF)
+        return (yield)

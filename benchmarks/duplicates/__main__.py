@@ -7,9 +7,9 @@ from dataclasses import asdict
 from importlib.metadata import version
 
 from benchmarks.duplicates.trials import CASEKEEP, SYSTEMS, Comparison, Row, TrialFailed
-from casekeep.embedded.home import Home
-from casekeep.embedded.postgres import Cluster
-from tests.drill.running import throw_away_instance
+from casekeep.operations.embedded.home import Home
+from casekeep.operations.embedded.postgres import Cluster
+from tests.drills.faults.running import throw_away_instance
 from tests.support.database import url_of
 from tests.support.ledger import running_ledger
 

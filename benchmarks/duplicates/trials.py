@@ -8,8 +8,8 @@ from uuid import uuid4
 import httpx
 
 from benchmarks.duplicates.job import Job
-from casekeep.embedded.processes import wait_until
-from tests.support.instance import CHECKOUT, PATIENCE
+from casekeep.operations.embedded.processes import wait_until
+from tests.support.instance import CHECKOUT, TIMEOUT_SECONDS
 from tests.support.ledger import Ledger
 
 # With none of these set, neither peer traces, reports or connects to a hosted service.
@@ -52,7 +52,7 @@ class Comparison:
         # The peers ask nobody's approval, so neither does Casekeep.
         self._call("PUT", "/workflows/refunds", admin_token, {"actions": {"refund": {"kind": "write", "approvals": 0}}})
         search = {"url": f"{ledger.url}/effects?reference={{subject}}", "fields": {"amount": "effect.amount"}}
-        connector = {"type": "http", "readback": search | {"search": {}}}
+        connector = {"type": "http", "readback": search | {"search": {"paging": "none"}}}
         self._call("PUT", "/destinations/ledger", admin_token, {"connector": connector})
 
     def measure(self, system: System, trials: int) -> Row:
@@ -64,7 +64,9 @@ class Comparison:
     def _trial(self, system: System, job: Job) -> bool:
         with subprocess.Popen(job.command(system.worker), cwd=CHECKOUT, env=self.env) as worker:
             try:
-                wait_until(lambda: self.ledger.entries(reference=job.order) or worker.poll() is not None, PATIENCE)
+                wait_until(
+                    lambda: self.ledger.entries(reference=job.order) or worker.poll() is not None, TIMEOUT_SECONDS
+                )
                 if worker.poll() is not None or not self.ledger.entries(reference=job.order):
                     raise TrialFailed(f"The worker for {system.name} was not waiting on a committed refund.")
             finally:
@@ -77,7 +79,9 @@ class Comparison:
 
     def _recover(self, system: System, job: Job) -> bool:
         command = replace(job, recovering=True).command(system.worker)
-        run = subprocess.run(command, cwd=CHECKOUT, env=self.env, stdout=subprocess.PIPE, text=True, timeout=PATIENCE)
+        run = subprocess.run(
+            command, cwd=CHECKOUT, env=self.env, stdout=subprocess.PIPE, text=True, timeout=TIMEOUT_SECONDS
+        )
         if run.returncode:
             raise TrialFailed(f"The worker for {system.name} failed while it was recovering.")
         return run.stdout.split() == ["finished"]
@@ -91,5 +95,7 @@ class Comparison:
 
     def _call(self, method: str, path: str, token: str, body: object = None) -> dict:
         headers = {"Authorization": f"Bearer {token}"}
-        reply = httpx.request(method, self.api + path, json=body, headers=headers, timeout=PATIENCE, trust_env=False)
+        reply = httpx.request(
+            method, self.api + path, json=body, headers=headers, timeout=TIMEOUT_SECONDS, trust_env=False
+        )
         return reply.raise_for_status().json()

@@ -11,6 +11,8 @@ from reconciliation.actions.destinations import DestinationSettings, set_destina
 
 PASSWORD = "casekeep-demo"
 SUPPORT, ASSISTANT, ON_CALL, SUBSTITUTE = "support-agent", "assistant-agent", "on-call-agent", "substitute-agent"
+BILLING = "billing-agent"
+SMALL_MODEL, LARGE_MODEL, OTHER_MODEL = "demo-small", "demo-large", "other-demo-model"
 SOURCE_FEED = "source-feed"
 SIMULATED_PAYMENTS = "simulated-payments"
 
@@ -30,13 +32,14 @@ PEOPLE = [
     Account("privacy", Role.PRIVACY, "answers privacy requests and places holds"),
     Account("admin", Role.ADMIN, "sets up people, agents and workflows"),
     Account("source", Role.SOURCE, "says, by the API, which version of a source is current"),
+    Account("intake", Role.INTAKE, "passes on privacy requests from the support desk"),
 ]
 
 POLICIES = {
     "assistant": {"actions": {"save_note": {"approvals": 0}, "create_reminder": {"approvals": 1}}},
     "refunds": {
         "actions": {
-            "refund": {"approvals": 1, "limit": {"amount": "500.00", "currency": "EUR"}},
+            "refund": {"approvals": 1, "limit": {"amount": "500.00", "currency": "EUR"}, "editable": ["reason"]},
             "credit_note": {"approvals": 2, "group": "finance", "approval_ttl": "P7D"},
             "email_customer": {"approvals": 0},
         }

@@ -1,4 +1,4 @@
-"""The part of the demo that moves: a simulated payment service, and an agent that dispatches to it."""
+"""The demo's running processes: a simulated payment service, and an agent that dispatches to it."""
 
 import sys
 from collections.abc import Iterator
@@ -7,17 +7,17 @@ from contextlib import contextmanager, suppress
 from django.db.models import QuerySet
 
 from casekeep.demo.cast import SIMULATED_PAYMENTS, SUPPORT
-from casekeep.embedded import services
-from casekeep.embedded.home import Home
-from casekeep.embedded.supervisor import Service
+from casekeep.operations.embedded import services
+from casekeep.operations.embedded.home import Home
+from casekeep.operations.embedded.supervisor import Service
 from cases.actions import leases
 from cases.actions.dispatch import dispatch
 from cases.models import Proposal
 from cases.queries import cases
-from cases.queries.standing import Standing
+from cases.queries.case_state import CaseState
 from cases.rules.vocabulary import CaseStatus, OutcomeStatus
-from core import clock
 from core.actions.actors import named
+from core.db import clock
 from core.errors import Problem
 from reconciliation.actions.destinations import DestinationSettings, set_destination
 
@@ -39,16 +39,16 @@ def companions(home: Home) -> Iterator[list[Service]]:
 
 
 def first_step() -> Proposal | None:
-    """The refund that a newcomer should approve, while it waits."""
-    return _open_proposals().filter(review_at__lte=clock.now(), outcome__attempts=None).first()
+    """The refund that a newcomer should approve, as long as nobody has decided on it."""
+    return _open_proposals().filter(current__approvals=None, current__refusals=None, outcome__attempts=None).first()
 
 
 def dispatch_approved() -> None:
     """One round of the agent's work. It asks only for what the gate would allow, so as not to fill the timeline."""
     agent, now = named(SUPPORT), clock.now()
     for proposal in _open_proposals().select_related("outcome"):
-        case, key = cases.unchecked(proposal.case_id), proposal.outcome.key
-        ruling = Standing(case, now).ruling()
+        case, key = cases.load_unchecked(proposal.case_id), proposal.outcome.key
+        ruling = CaseState(case, now).ruling()
         if case.leased_to(now) not in (None, agent) or ruling.against_dispatch(key) or ruling.needs_fresh_read(key):
             continue
         # A person may take the case over, or deactivate the agent, at any point.

@@ -1,4 +1,4 @@
-"""How an installation knows that it is a demo: the journal says so, for good."""
+"""Telling whether an installation is a demo. Seeding adds a journal stream, which can never be removed."""
 
 from uuid import UUID
 
@@ -7,13 +7,13 @@ from django.utils.functional import SimpleLazyObject
 
 from casekeep.demo.cast import PASSWORD, PEOPLE
 from casekeep.demo.live import first_step
-from core.models import Stream
+from core.db import prepared
 
 STREAM = UUID(int=0xDE30)
 
 
 def is_demo() -> bool:
-    return Stream.objects.filter(pk=STREAM).exists()
+    return bool(prepared.rows("SELECT FROM core_stream WHERE id = %s", [STREAM]))
 
 
 def context(request: HttpRequest) -> dict[str, object]:

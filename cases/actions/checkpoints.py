@@ -2,18 +2,20 @@
 
 from uuid import UUID
 
+from cases.actions.citations import cite_sources
 from cases.actions.findings import state_findings
 from cases.actions.leases import use_lease
-from cases.actions.sources import queue_read
-from cases.actions.turns import Turn, turn_on
+from cases.actions.locking import LockedCase, lock_case
+from cases.actions.record_changes import acknowledge_changes
+from cases.actions.statements import carry_over
 from cases.models import Checkpoint
 from cases.queries.sources import uri_keys
 from cases.rules.blockers import Code
 from cases.rules.inputs import NewCheckpoint, Usage
-from core import prepared
+from core.db import prepared
+from core.db.transactions import action
 from core.errors import Blocked, Invalid
 from core.models import Actor
-from core.transactions import action
 from retention.actions.store import Lineage
 from retention.models import Record
 from retention.rules.vocabulary import Lifetime, Status
@@ -24,14 +26,15 @@ _ONLY_A_PERSON = "A checkpoint can only narrow this. A reviewer can widen it by 
 
 @action
 def write_checkpoint(*, case_id: UUID, lease: str, stated: NewCheckpoint, by: Actor) -> Checkpoint:
-    with turn_on(case_id, by) as turn:
-        case = turn.case
-        use_lease(turn, lease)
-        _move_to_state(turn, stated)
-        _narrow(turn, stated)
-        lineage = Lineage(parents=_cited_records(turn, stated))
+    with lock_case(case_id, by) as locked:
+        case = locked.case
+        use_lease(locked, lease)
+        _move_to_state(locked, stated)
+        _narrow(locked, stated)
+        _require_known_outcomes(locked, stated)
+        lineage = Lineage(parents=_cited_records(locked, stated))
         cited = sorted({key for source in stated.sources or () for key in uri_keys(source.uri)})
-        record = turn.store.write(
+        record = locked.store.write(
             "checkpoint", stated.as_sent(), lifetime=Lifetime.WORKFLOW, lineage=lineage, lookups=cited
         )
         usage = stated.usage or Usage()
@@ -41,61 +44,74 @@ def write_checkpoint(*, case_id: UUID, lease: str, stated: NewCheckpoint, by: Ac
             state=stated.state,
             record=record,
             by=by,
-            at=turn.now,
+            at=locked.now,
             input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,
             cost=usage.cost,
             cost_currency="" if usage.cost is None else usage.currency,
         )
         prepared.insert(checkpoint)
-        turn.revise(checkpoint_count=checkpoint.number, checkpointed_at=turn.now)
-        if stated.sources is not None:
-            turn.change(citing=record)
-            queue_read(turn)
-        reviewed = case.next_review_at is not None and case.next_review_at <= turn.now and not by.is_agent
+        locked.revise(checkpoint_count=checkpoint.number, checkpointed_at=locked.now)
+        reviewed = case.next_review_at is not None and case.next_review_at <= locked.now and not by.is_agent
         if "next_review_at" in stated.model_fields_set or reviewed:
-            turn.change(next_review_at=stated.next_review_at)
-        turn.note("checkpoint.written", about=checkpoint.pk, record=record, number=checkpoint.number, state=case.state)
-        state_findings(turn, stated, record)
+            locked.change(next_review_at=stated.next_review_at)
+        locked.note(
+            "checkpoint.written", about=checkpoint.pk, record=record, number=checkpoint.number, state=case.state
+        )
+        acknowledge_changes(locked, by)
+        cite_sources(locked, stated, record)
+        state_findings(locked, stated, record)
+        carry_over(locked, stated, checkpoint, by)
         return checkpoint
 
 
-def _move_to_state(turn: Turn, stated: NewCheckpoint) -> None:
-    case = turn.case
+def _move_to_state(locked: LockedCase, stated: NewCheckpoint) -> None:
+    case = locked.case
     if stated.state != case.state:
         permitted = case.permitted_states()
         if permitted is not None and stated.state not in permitted:
             choice = ", ".join(f"“{state}”" for state in dict.fromkeys(filter(None, [case.state, *permitted])))
             raise Invalid({"state": f"That transition is not permitted. The state can be {choice}."})
-        turn.change(state=stated.state, next_transitions=stated.next_transitions)
+        locked.change(state=stated.state, next_transitions=stated.next_transitions)
     elif stated.next_transitions:
-        turn.change(next_transitions=stated.next_transitions)
+        locked.change(next_transitions=stated.next_transitions)
 
 
-def _narrow(turn: Turn, stated: NewCheckpoint) -> None:
-    case = turn.case
+def _narrow(locked: LockedCase, stated: NewCheckpoint) -> None:
+    case = locked.case
     if stated.allowed_tools is not None:
         if case.allowed_tools is not None and not set(stated.allowed_tools) <= set(case.allowed_tools):
             raise Invalid({"allowed_tools": _ONLY_A_PERSON})
-        turn.change(allowed_tools=stated.allowed_tools)
+        locked.change(allowed_tools=stated.allowed_tools)
     if stated.deadline:
         if case.deadline and stated.deadline > case.deadline:
             raise Invalid({"deadline": _ONLY_A_PERSON})
-        turn.change(deadline=stated.deadline)
+        locked.change(deadline=stated.deadline)
     if stated.budget:
         amount = stated.budget.exact("budget")
         if case.budget is not None and (stated.budget.currency != case.currency or amount > case.budget):
             raise Invalid({"budget": _ONLY_A_PERSON})
-        turn.change(budget=amount, currency=stated.budget.currency)
+        locked.change(budget=amount, currency=stated.budget.currency)
     if stated.prohibited_actions:
         prohibited = list(dict.fromkeys([*case.prohibited_actions, *stated.prohibited_actions]))
         if len(prohibited) > MAX_PROHIBITIONS:
             raise Invalid({"prohibited_actions": f"A case holds at most {MAX_PROHIBITIONS}. Use allowed_tools."})
-        turn.change(prohibited_actions=prohibited)
+        locked.change(prohibited_actions=prohibited)
 
 
-def _cited_records(turn: Turn, stated: NewCheckpoint) -> list[Record]:
-    records = turn.store.lock_parents(stated.records, field="records")
+def _require_known_outcomes(locked: LockedCase, stated: NewCheckpoint) -> None:
+    """A mistyped key would leave a source or a conflict bearing on nothing."""
+    named = {f"sources.{at}.outcomes": each.outcomes for at, each in enumerate(stated.sources or ())}
+    named |= {f"conflicts.{at}.outcomes": each.outcomes for at, each in enumerate(stated.conflicts)}
+    if keys := {key for each in named.values() for key in each}:
+        unknown = keys.difference(locked.case.outcomes.filter(key__in=keys).values_list("key", flat=True))
+        for field, each in named.items():
+            if wrong := sorted(unknown.intersection(each)):
+                raise Invalid({field: f"This case has no outcome “{wrong[0]}”. Add the outcome first."})
+
+
+def _cited_records(locked: LockedCase, stated: NewCheckpoint) -> list[Record]:
+    records = locked.store.lock_parents(stated.records, field="records")
     if outdated := [record for record in records if record.status != Status.CURRENT]:
         raise Blocked(
             (Code.RECORD_SUPERSEDED if record.status == Status.SUPERSEDED else Code.RECORD_CORRECTED).blocker(

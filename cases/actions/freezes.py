@@ -5,14 +5,16 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from cases.models import Attempt, Destination, Freeze
-from cases.queries.review import beyond_recall
+from cases.queries.review import unrecallable_attempts
+from cases.queries.spellings import find_destination, stored_spellings
 from cases.rules.vocabulary import AttemptStatus
-from core import clock, journal
+from core import journal
+from core.db import clock
+from core.db.transactions import action, lock_names
 from core.errors import Invalid, NotFound
 from core.models import Actor
 from core.rules.roles import Role
 from core.rules.types import checked, storable
-from core.transactions import action, lock_names
 from retention.actions.pauses import resume_expiry
 
 # Dispatch holds this shared, so once a freeze has returned, no permission that ignores it can still be committed.
@@ -23,14 +25,15 @@ LOCK = "freezes"
 def freeze(*, reason: str, destination: str | None = None, by: Actor | None) -> Freeze:
     if by:
         by.require(Role.ADMIN)
-    frozen = Destination.objects.filter(name=destination).first() if destination else None
+    frozen = find_destination(destination) if destination else None
     if destination and not frozen:
         raise Invalid({"destination": "There is no such destination. Leave this out to freeze them all."})
     lock_names([LOCK])
     made = Freeze.objects.create(
         destination=frozen, reason=checked(reason, storable, field="reason"), by=by, at=clock.now()
     )
-    journal.append(journal.ADMINISTRATION, "dispatch.frozen", by=by, at=made.at, about=made.pk, destination=destination)
+    name = made.destination_id
+    journal.append(journal.ADMINISTRATION, "dispatch.frozen", by=by, at=made.at, about=made.pk, destination=name)
     return made
 
 
@@ -51,6 +54,8 @@ def lift_freeze(*, freeze_id: UUID, reason: str, by: Actor) -> Freeze:
 
 
 def unrecalled(frozen: Freeze) -> QuerySet[Attempt]:
-    """Permissions that were given before it, and are not yet accounted for."""
-    out = beyond_recall().filter(status=AttemptStatus.IN_FLIGHT)
-    return out.filter(revision__destination=frozen.destination_id) if frozen.destination_id else out
+    """The attempts that were permitted before a freeze, and are still in flight."""
+    out = unrecallable_attempts().filter(status=AttemptStatus.IN_FLIGHT)
+    if frozen.destination_id is None:
+        return out
+    return out.filter(revision__destination__in=stored_spellings(Destination, frozen.destination_id))

@@ -1,3 +1,3 @@
-from cases.admin import governed, workflows
+from cases.admin import governed, records, workflows
 
-__all__ = ["governed", "workflows"]
+__all__ = ["governed", "records", "workflows"]

@@ -3,12 +3,13 @@ from typing import Any
 from django.contrib import admin
 from django.core.paginator import Paginator
 
-from cases.admin import policy_forms, policy_words
+from cases.admin import policy_display, policy_forms
 from cases.models import Workflow
 from cases.rules.policy import UNLISTED_ACTION
+from cases.views import policy_sentences
 from core.admin.base import RoleAdmin
-from core.pages import PageRequest
 from core.templatetags import ui
+from core.web.pages import PageRequest
 
 
 @admin.register(Workflow)
@@ -19,11 +20,11 @@ class WorkflowAdmin(RoleAdmin[Workflow]):
     when_empty = "A workflow appears when an agent first names it, with safe defaults. Add one to set its policy first."
     detail_template = "admin/cases/workflow.html"
 
-    list_display = ["name", "policy_version", "listed_actions", "providers", "environment"]
+    list_display = ["name", "policy_version", "mode", "listed_actions", "providers", "environment"]
     ordering = ["name"]
     search_fields = ["name"]
     search_help_text = "Search by name"
-    facts = ["policy_version", "providers", "environment"]
+    facts = ["policy_version", "mode", "providers", "environment"]
 
     creators = [policy_forms.AddWorkflow]
     operations = [policy_forms.EditPolicy]
@@ -32,16 +33,21 @@ class WorkflowAdmin(RoleAdmin[Workflow]):
         versions = row.versions.select_related("by").order_by("-version")
         page = Paginator(versions, 10).get_page(request.GET.get("page"))
         return {
-            "rules": sorted(row.policy.actions.items()),
-            "unlisted": UNLISTED_ACTION,
+            "rules": list(policy_sentences.rules_in_order(row.policy)),
+            "usual": UNLISTED_ACTION,
+            "caps": [policy_sentences.cap_sentence(cap) for cap in row.policy.caps],
+            "warnings": row.policy.warnings(),
             "transitions": sorted(row.policy.transitions.items()),
             "page": page,
-            "history": list(policy_words.history(list(page), row)),
+            "history": list(policy_display.history(list(page), row)),
         }
 
     @admin.display(description="Policy", ordering="version")
     def policy_version(self, row: Workflow) -> str:
         return f"Version {row.version}" if row.version else ui.badge("defaults", label="Safe defaults")
+
+    def mode(self, row: Workflow) -> str:
+        return ui.badge("observe_mode") if row.policy.observes else "Enforcing"
 
     def listed_actions(self, row: Workflow) -> int:
         return len(row.policy.actions)

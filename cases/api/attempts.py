@@ -7,26 +7,27 @@ from uuid import UUID
 from pydantic import AfterValidator, Field, Strict
 
 from cases.actions import dispatch, evidence, fallback
+from cases.actions.evidence import Reported
 from cases.api.work import Leased
 from cases.models import Attempt
 from cases.queries import cases
-from cases.queries.attempts import view_attempt_now, with_details
-from cases.queries.lines import effect_of
-from cases.queries.shapes import AttemptView
+from cases.queries.attempts import view_attempt, view_without_evidence, with_details
+from cases.queries.hashes import effect_of
+from cases.queries.schemas import AttemptView
 from cases.rules.inputs import DoneByHand
-from cases.rules.vocabulary import AttemptStatus, Result
-from core import clock
+from cases.rules.vocabulary import AttemptStatus, Kind, Result
 from core.api.routes import Routes
+from core.db import clock
 from core.errors import Blocked
 from core.models import Actor
 from core.rules.roles import READERS, REVIEWERS, WORKERS
-from core.rules.types import Flag, Line, Reply, Request, Text, Time
+from core.rules.types import Flag, Reply, Request, ShortText, Text, Time
 from retention.queries.access import Reader
 
 routes = Routes("Attempts", scoped=True)
 
 
-def _something(given: Any) -> Any:
+def _not_empty(given: Any) -> Any:
     if given in (None, [], {}) or (isinstance(given, str) and not given.strip()):
         raise ValueError("Say where you looked and what you saw.")
     return given
@@ -36,20 +37,23 @@ class Report(Request):
     result: Result
     """`rejected` means that this one transmission was answered, and that nothing happened."""
     receipt: Any = None
+    """If it says that a write failed, as `{"status": "failed"}` does, `accepted` counts as no response."""
     error: Any = None
-    correlation_id: Line | None = None
+    correlation_id: ShortText | None = None
     http_status: Annotated[int, Strict(), Field(ge=100, le=599)] | None = None
-    """With 408, 409 or a 5xx, a rejection is not definite, and counts as no response."""
+    """A rejection counts as no response unless this means that nothing happened, as 400, 404, 422 and 429 do."""
+    echo: Flag = True
+    """With false, the reply leaves out all evidence if this is the first report, and was kept just as it was sent."""
 
 
 class Verify(Request):
     found: Flag | None
     """Null if you looked and still cannot tell."""
-    evidence: Annotated[Any, AfterValidator(_something)]
+    evidence: Annotated[Any, AfterValidator(_not_empty)]
     observed: Any = None
     """What the destination holds: any of `action`, `subject`, `amount`, `currency` and `arguments`."""
     looked_at: Time | None = None
-    """When the look began."""
+    """When the look began, which must be after the dispatch."""
 
 
 class Observe(Request):
@@ -59,6 +63,7 @@ class Observe(Request):
 class Permission(Reply):
     id: UUID
     status: AttemptStatus
+    kind: Kind
     may_send: bool
     """If true, send exactly these fields, once, starting before `send_by`."""
     brokered: bool
@@ -74,20 +79,25 @@ class Permission(Reply):
     amount: str | None
     currency: str | None
     arguments: Any
+    would_block: list[str]
+    """In observe mode, the codes of the blockers that would otherwise have stopped it."""
 
 
 def show_permission(attempt: Attempt, by: Actor) -> Permission:
+    effect = effect_of(attempt.case, attempt.revision)
     return Permission(
         id=attempt.pk,
         status=attempt.status,
+        kind=attempt.kind,
         may_send=not attempt.brokered,
         brokered=attempt.brokered,
         replayed=False,
         idempotency_key=str(attempt.revision_id),
         send_by=attempt.send_by,
         send_within=(attempt.send_by - attempt.dispatched_at).total_seconds(),
-        destination=attempt.revision.destination_id,
-        **effect_of(attempt.case, attempt.revision).fields(),
+        destination=effect.destination,
+        would_block=attempt.would_block,
+        **effect.fields(),
     )
 
 
@@ -101,7 +111,11 @@ def replay_permission(attempt: Attempt, by: Actor) -> Permission:
 
 
 def show_attempt(attempt: Attempt, by: Actor) -> AttemptView:
-    return view_attempt_now(attempt, by)
+    return view_attempt(attempt, Reader(by, clock.now()))
+
+
+def show_report(result: Attempt | Reported, by: Actor) -> AttemptView:
+    return show_attempt(result, by) if isinstance(result, Attempt) else view_without_evidence(result.attempt, result.at)
 
 
 @routes.post(
@@ -122,13 +136,16 @@ def read_attempt(by: Actor, attempt_id: UUID) -> AttemptView:
     return show_attempt(with_details(Attempt.objects.all()).get(pk=attempt_id), by)
 
 
-@routes.post("attempts/<uuid:attempt_id>/report", WORKERS, show=show_attempt, evidence=True)
-def report_attempt(by: Actor, attempt_id: UUID, body: Report) -> Attempt:
+@routes.post("attempts/<uuid:attempt_id>/report", WORKERS, show=show_report, evidence=True)
+def report_attempt(by: Actor, attempt_id: UUID, body: Report) -> Attempt | Reported:
     """Say what came back.
 
     Only the sender reports. It needs no lease.
     """
-    return evidence.report(attempt_id=attempt_id, by=by, **dict(body))
+    said = dict(body)
+    wants_echo = said.pop("echo")
+    reported = evidence.report(attempt_id=attempt_id, by=by, **said)
+    return reported if reported.is_verbatim and not wants_echo else reported.attempt
 
 
 @routes.post("attempts/<uuid:attempt_id>/verify", WORKERS, show=show_attempt, evidence=True)

@@ -7,21 +7,21 @@ from uuid import UUID
 from django.http import HttpRequest
 from pydantic import Field
 
-from cases.actions import lifecycle, opening, reopening
+from cases.actions import lifecycle, opening, reopening, todos
 from cases.models import Case
-from cases.queries import cases, history, recovery
-from cases.queries.review import beyond_recall
-from cases.queries.shapes import CaseSummary, EventView, RecoveryRecord
-from cases.rules.inputs import Amendment, Lines, NewCase
+from cases.queries import cases, history, readiness, recovery
+from cases.queries.review import unrecallable_attempts
+from cases.queries.schemas import CaseSummary, EventView, RecoveryRecord
+from cases.rules.inputs import MAX_OUTCOMES, Amendment, Lines, NewCase
 from cases.rules.vocabulary import CaseStatus
-from core import clock
 from core.actions.tokens import scoped_secret
 from core.api.endpoint import Known
 from core.api.paging import Page, Paged, page_of
 from core.api.routes import Routes
+from core.db import clock
 from core.models import Actor, Token
 from core.rules.roles import READERS, REVIEWERS, WORKERS
-from core.rules.types import Name, Reason, Reply, Request, Text, Time
+from core.rules.types import Key, Name, Reason, Reply, Request, Text, Time
 from retention.queries.access import Reader
 
 routes = Routes("Cases", scoped=True)
@@ -34,6 +34,8 @@ class CaseFilter(Paged):
     workflow: Name | None = None
     q: Annotated[str, Field(max_length=500)] | None = None
     """Words that must all be somewhere in the case."""
+    ready: bool | None = None
+    """Whether an agent could take a step in it now."""
 
 
 class Subjects(Request):
@@ -42,6 +44,8 @@ class Subjects(Request):
 
 class Disposition(Request):
     disposition: Text
+    keep_effects: Annotated[list[Key], Field(max_length=MAX_OUTCOMES)] = []
+    """The outcomes whose effects could be undone, and are meant to stay."""
 
 
 class TokenRequest(Request):
@@ -68,7 +72,7 @@ def show_case(case: Case, by: Actor) -> RecoveryRecord:
 
 
 def show_cancellation(case: Case, by: Actor) -> Cancellation:
-    unsettled = beyond_recall().filter(case=case).values_list("pk", flat=True)
+    unsettled = unrecallable_attempts().filter(case=case).values_list("pk", flat=True)
     return Cancellation(**dict(show_case(case, by)), unrecalled=list(unsettled))
 
 
@@ -92,6 +96,9 @@ def find_cases(by: Actor, query: CaseFilter, request: HttpRequest) -> Page[CaseS
     reader = Reader(by, clock.now())
     filters = query.model_dump(include={"reference", "conversation", "status", "workflow"})
     found = cases.find(reader, text=query.q, **filters).select_related("owner", "opened_by")
+    if query.ready is not None:
+        todos.catch_up_fully()
+        found = readiness.only_ready(found, reader.now, ready=query.ready)
     return page_of(found, order="-number", asked=query, request=request, show=lambda x: recovery.summarise(x, reader))
 
 
@@ -145,9 +152,10 @@ def cancel_case(by: Actor, case_id: UUID, body: Reason) -> Case:
 def close_case(by: Actor, case_id: UUID, body: Disposition) -> Case:
     """Close the case.
 
-    Every effect must be settled. Pending proposals are withdrawn.
+    Every effect must be settled, and each reversible one undone or named in `keep_effects`.
+    Pending proposals are withdrawn.
     """
-    return lifecycle.close(case_id=case_id, disposition=body.disposition, by=by)
+    return lifecycle.close(case_id=case_id, by=by, **dict(body))
 
 
 @routes.post("cases/<uuid:case_id>/reopen", REVIEWERS, show=show_case)

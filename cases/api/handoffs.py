@@ -7,15 +7,16 @@ from pydantic import Field
 from cases.actions import handoffs
 from cases.api.cases import show_case
 from cases.models import Case, Handoff
-from cases.queries.briefs import Brief, HandoffView, read_brief, view_handoffs
+from cases.queries.handoffs import HandoffDetails, HandoffView, read_details, view_handoffs
+from cases.queries.ownership import handoffs_open_to
 from cases.rules.vocabulary import HandoffStatus
-from core import clock
 from core.api.paging import Page, Paged, page_of
 from core.api.routes import Routes
+from core.db import clock
 from core.models import Actor
 from core.rules.roles import READERS, REVIEWERS
 from core.rules.types import Name, Reason, Reply, Request, Text, Time
-from retention.queries.access import Reader, folders_open_to
+from retention.queries.access import Reader
 
 routes = Routes("Handoffs")
 
@@ -54,15 +55,15 @@ def offer_cases(by: Actor, body: Offer) -> Handoff:
 @routes.get("handoffs", READERS)
 def list_handoffs(by: Actor, query: HandoffFilter, request: HttpRequest) -> Page[HandoffView]:
     """List handoffs, newest first."""
-    rows = Handoff.objects.filter(folders_open_to(by, "case__folder")).select_related("offered_by", "to")
-    rows, reader = rows.filter(status=query.status) if query.status else rows, Reader(by, clock.now())
+    rows, reader = handoffs_open_to(by), Reader(by, clock.now())
+    rows = rows.filter(status=query.status) if query.status else rows
     return page_of(rows, order="-offered_at", asked=query, request=request, show=lambda x: view_handoffs(x, reader))
 
 
 @routes.get("handoffs/<uuid:handoff_id>", READERS)
-def read_handoff(by: Actor, handoff_id: UUID) -> Brief:
+def read_handoff(by: Actor, handoff_id: UUID) -> HandoffDetails:
     """Read a handoff, with its brief as of now."""
-    return read_brief(handoff_id, Reader(by, clock.now()))
+    return read_details(handoff_id, Reader(by, clock.now()))
 
 
 @routes.post("handoffs/<uuid:handoff_id>/accept", REVIEWERS, show=show_handoff)

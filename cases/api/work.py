@@ -1,26 +1,28 @@
 """Working a case: leases, checkpoints, outcomes, conflicts and records."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 from uuid import UUID
 
 from django.http import HttpRequest
+from pydantic import Field
 
-from cases.actions import checkpoints, findings, leases, outcomes, records
+from cases.actions import checkpoints, findings, leases, outcomes, pins, records
 from cases.models import Case, Checkpoint, Conflict, Outcome
 from cases.queries import cases, context, history, recovery
-from cases.queries.shapes import CheckpointView, ConflictView, EventView, RecoveryRecord
+from cases.queries.records import is_pinned, search_records, view_records
+from cases.queries.schemas import CheckpointView, ConflictView, ContextRecord, EventView, RecoveryRecord
 from cases.rules.inputs import NewCheckpoint, NewOutcome, NewRecord
 from cases.rules.vocabulary import OutcomeStatus, Verdict
-from core import clock
 from core.api.endpoint import Known
 from core.api.paging import Page, Paged, page_of
 from core.api.problems import BlockerDetails
 from core.api.routes import Routes
+from core.db import clock
 from core.errors import NotFound
 from core.models import Actor
 from core.rules.roles import READERS, REVIEWERS, WORKERS
-from core.rules.types import Flag, Line, Name, Reason, Reply, Request, Text
+from core.rules.types import Flag, Name, Reason, Reply, Request, ShortText, Text
 from retention.api.records import summarise
 from retention.models import Record
 from retention.queries.access import Reader, refusal
@@ -29,7 +31,7 @@ routes = Routes("Working a case", scoped=True)
 
 
 class Leased(Request):
-    lease: Line
+    lease: ShortText
     """The lease's token."""
 
 
@@ -55,6 +57,17 @@ class Completion(Leased):
 class Decision(Reason):
     decision: Text
     """`earlier`, `later`, a reading's `id`, or a new reading that overrules them all."""
+
+
+class RecordFilter(Paged):
+    kind: Name | None = None
+    q: Annotated[str, Field(max_length=2000)] | None = None
+    """Each of these words must start a word of the record."""
+
+
+class PinState(Reply):
+    id: UUID
+    pinned: bool
 
 
 class Lease(Reply):
@@ -99,7 +112,7 @@ def show_resumption(resumed: leases.Resumption, by: Actor) -> Resumed:
     lease = show_lease(case, by) if resumed.leased else None
     return Resumed(
         verdict=resumed.verdict,
-        blockers=recovery.details(resumed.blockers),
+        blockers=record.blockers if record else recovery.details(resumed.blockers),
         lease=Lease(**dict(lease)) if lease and lease.token else None,
         case=record,
         during_pause=history.during_pause(case.pk, after=resumed.paused_at, before=record.as_of) if record else [],
@@ -122,6 +135,10 @@ def show_outcome(outcome: Outcome, by: Actor) -> OutcomeState:
 
 def show_conflict(conflict: Conflict, by: Actor) -> ConflictView:
     return context.read_conflict(conflict, Reader(by, clock.now()))
+
+
+def show_pin(record: Record, by: Actor) -> PinState:
+    return PinState(id=record.pk, pinned=is_pinned(record))
 
 
 @routes.post("cases/<uuid:case_id>/resume", WORKERS, show=show_resumption, replay=replay_resumption)
@@ -204,3 +221,28 @@ def decide_conflict(by: Actor, conflict_id: UUID, body: Decision) -> Conflict:
 def write_record(by: Actor, case_id: UUID, body: NewRecord) -> Record:
     """Keep a record in the case."""
     return records.write_record(case_id=case_id, asked=body, by=by)
+
+
+@routes.get("cases/<uuid:case_id>/records", READERS)
+def list_records(by: Actor, case_id: UUID, query: RecordFilter, request: HttpRequest) -> Page[ContextRecord]:
+    """List or search the records that workers kept in the case, newest first."""
+    case, reader = cases.load(case_id, by), Reader(by, clock.now())
+    found = search_records(case, reader, kind=query.kind, q=query.q)
+    return page_of(
+        found, order="-created_at", asked=query, request=request, show=lambda rows: view_records(case, rows, reader)
+    )
+
+
+@routes.post("records/<uuid:record_id>/pin", WORKERS, show=show_pin)
+def pin_record(by: Actor, record_id: UUID) -> Record:
+    """Pin a record, so that every later worker is served its latest version."""
+    return pins.pin_record(record_id=record_id, by=by)
+
+
+@routes.post("records/<uuid:record_id>/unpin", WORKERS, show=show_pin)
+def unpin_record(by: Actor, record_id: UUID) -> Record:
+    """Unpin a record.
+
+    Only a person unpins what a person pinned.
+    """
+    return pins.unpin_record(record_id=record_id, by=by)

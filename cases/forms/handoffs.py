@@ -7,7 +7,7 @@ from django import forms
 from django.http import QueryDict
 
 from cases.forms.fields import TextInput, TimeInput, option
-from cases.queries.shapes import CaseSummary
+from cases.queries.schemas import CaseSummary
 from core.models import Actor
 
 
@@ -19,7 +19,7 @@ class OfferForm(forms.Form):
             "invalid_choice": "They can no longer take this. Choose someone else.",
         },
     )
-    note = TextInput(required=False, help_text="The brief is built from the record. Add only what is not in it.")
+    note = TextInput(required=False, help_text="It joins the brief, which agents read too. Add only what is not there.")
     due_at = TimeInput(label="Answer by", help_text="Unanswered by then, it escalates. Left empty, in an hour.")
 
     def __init__(self, data: QueryDict | None, colleagues: Iterable[Actor]) -> None:

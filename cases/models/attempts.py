@@ -8,6 +8,7 @@ from cases.models.authority import Revision
 from cases.models.base import Row
 from cases.models.cases import Case, Outcome
 from cases.rules import attempts
+from cases.rules.money import Sum
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Basis, Kind, Result, Sighting
 from core.fields import NameField, PseudonymField, choices
 from core.models import Actor
@@ -24,12 +25,18 @@ class Destination(models.Model):
     accepts = ArrayField(NameField(choices=choices(Basis)), null=True, blank=True)
     overdue_seconds = models.PositiveIntegerField(default=900)
     brokered = models.BooleanField(default=False)
+    # Casekeep dispatches what a person approves from this time on, with no worker.
+    sends_approved_since = models.DateTimeField(null=True)
     synthetic = models.BooleanField(default=False)
     # Whether it has a connector that can. `reconciliation` keeps this true.
     reads_back = models.BooleanField(default=False)
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def send_on_approval(self) -> bool:
+        return self.sends_approved_since is not None
 
     def accepted_bases(self, environment: str) -> frozenset[Basis]:
         return attempts.accepted_bases(
@@ -66,6 +73,8 @@ class Attempt(Row):
     # Casekeep is the sender, and commits the mark before it sends.
     brokered = models.BooleanField(default=False)
     send_marked_at = models.DateTimeField(null=True)
+    # The destination asked Casekeep to send nothing until then, and `send_by` was moved on.
+    postponed_until = models.DateTimeField(null=True)
     # Unsettled past this, it goes to the case's owner.
     settle_by = models.DateTimeField(null=True)
     overdue_at = models.DateTimeField(null=True)
@@ -79,14 +88,29 @@ class Attempt(Row):
     has_receipt = models.BooleanField(default=False)
     unknown_since = models.DateTimeField(null=True)
     settled_at = models.DateTimeField(null=True)
+    waiver = NameField(choices=choices(attempts.Waiver), blank=True)
+    # When its connector is next to check that it has not failed since it succeeded.
+    recheck_at = models.DateTimeField(null=True)
 
     # Empty for reads and for history.
     slot = PseudonymField(blank=True)
     identity = PseudonymField(blank=True)
+    # The identities of the larger requests that a reviewer lowered to this one. Asking for one again is a repeat.
+    lowered_from = ArrayField(PseudonymField(), default=list)
+    # It was already unsettled when it came to share a slot with another, because their names were spelled differently.
+    shares_slot = models.BooleanField(default=False)
+    # A gateway made it. Once it is acknowledged, it blocks only its own repeats.
+    tool_call = models.BooleanField(default=False, db_default=False)
     repeat_window = models.DurationField(default=timedelta)
-    # It holds this much of the case's budget unless it has failed.
+    # It holds this much of the case's budget unless it has failed: what was approved, until another amount is found.
     amount = models.DecimalField(max_digits=20, decimal_places=4, null=True)
     currency = NameField(blank=True)
+
+    # It was dispatched in observe mode, and these are the codes of the blockers that would otherwise have stopped it.
+    observed = models.BooleanField(default=False, db_default=False)
+    would_block = ArrayField(NameField(), default=list, db_default=[])
+    # The number, from 1, of the tier that it fitted at dispatch.
+    tier = models.PositiveSmallIntegerField(null=True)
 
     imported = models.BooleanField(default=False)
     # A person did it outside Casekeep and recorded it afterwards, so the destination never saw its idempotency key.
@@ -102,17 +126,22 @@ class Attempt(Row):
             # A dispute can arise beside a newer attempt, and so can what was done by hand, so they are left out.
             models.UniqueConstraint(
                 fields=["slot"],
-                condition=Q(status__in=["in_flight", "acknowledged", "unknown"], manual=False) & ~Q(slot=""),
+                condition=Q(status__in=["in_flight", "acknowledged", "unknown"], manual=False, shares_slot=False)
+                & ~Q(slot="")
+                & ~Q(status="acknowledged", tool_call=True),
                 name="one_unsettled_write_per_slot",
             ),
         ]
         indexes = [
             models.Index(fields=["slot"], name="attempt_slot"),
+            models.Index(fields=["dispatched_at"], name="attempt_dispatched"),
+            models.Index(fields=["dispatched_at"], condition=Q(observed=True), name="attempt_observed"),
             models.Index(
                 fields=["status", "send_by"],
                 condition=Q(status__in=[status.value for status in UNSETTLED]),
                 name="attempt_unsettled",
             ),
+            models.Index(fields=["recheck_at"], condition=Q(recheck_at__isnull=False), name="attempt_recheck"),
             models.Index(fields=["dispatched_at"], condition=Q(possible_duplicate=True), name="attempt_flagged"),
             models.Index(
                 fields=["dispatched_at"],
@@ -125,9 +154,40 @@ class Attempt(Row):
             ),
         ]
 
+    @property
+    def is_unstarted(self) -> bool:
+        """Whether it is a send of Casekeep's own that has not begun, so that nothing has left."""
+        return self.brokered and not self.send_marked_at
+
+    @property
+    def has_freed_slot(self) -> bool:
+        """Whether it is unsettled, and yet lets writes with other fields follow it."""
+        return self.tool_call and self.status == AttemptStatus.ACKNOWLEDGED
+
+    @property
+    def uses_a_retry(self) -> bool:
+        return not (self.is_unstarted or self.waiver)
+
+    @property
+    def spent_its_key(self) -> bool:
+        return self.waiver == attempts.Waiver.KEY_SPENT
+
+    @property
+    def approved_sum(self) -> Sum | None:
+        return None if self.revision.amount is None else Sum(self.revision.amount, self.revision.currency)
+
+    @property
+    def amount_differs(self) -> bool:
+        """Whether it was found for another amount than the approved one."""
+        return (self.amount, self.currency) != (self.revision.amount, self.revision.currency)
+
     def status_at(self, now: datetime) -> AttemptStatus:
-        harmless = self.kind == Kind.READ or (self.brokered and not self.send_marked_at)
+        harmless = self.kind == Kind.READ or self.is_unstarted
         return attempts.status_at(AttemptStatus(self.status), harmless=harmless, send_by=self.send_by, now=now)
+
+    def is_postponed(self, now: datetime) -> bool:
+        waiting = self.is_unstarted and self.status_at(now) == AttemptStatus.IN_FLIGHT
+        return waiting and self.postponed_until is not None and now < self.postponed_until
 
     def is_overdue(self, now: datetime) -> bool:
         """Whether its time to settle is up, even if no job has yet said so."""

@@ -45,7 +45,9 @@ class Case(Row):
     state = NameField(blank=True)
     checkpoint_count = models.PositiveIntegerField(default=0)
     checkpointed_at = models.DateTimeField(null=True)
-    # The last checkpoint that listed sources.
+    # Changes to its records up to this time have been served to a worker, which then wrote a checkpoint.
+    refreshed_at = models.DateTimeField(null=True)
+    # Lists the sources that stand: the last checkpoint to cite any or, if it left some out, a record of them all.
     citing = models.ForeignKey(Record, models.PROTECT, null=True, related_name="+", db_index=False)
     next_review_at = models.DateTimeField(null=True)
     # When a connector should next read its sources' versions.
@@ -56,6 +58,9 @@ class Case(Row):
     lease_expires_at = models.DateTimeField(null=True)
     # When a lease was last used.
     worked_at = models.DateTimeField(null=True)
+
+    # It came from a case file, and nobody has yet said that the other installation has stopped working on it.
+    move_unconfirmed = models.BooleanField(default=False, db_default=False)
 
     duplicates_prevented = models.PositiveIntegerField(default=0)
 
@@ -69,7 +74,13 @@ class Case(Row):
             models.Index(
                 fields=["next_review_at"], condition=Q(status="open", next_review_at__isnull=False), name="case_review"
             ),
-            models.Index(fields=["deadline"], condition=Q(status="open", deadline__isnull=False), name="case_deadline"),
+            models.Index(fields=["owner"], condition=Q(status="open"), name="case_open_by_owner"),
+            models.Index(
+                fields=["deadline"],
+                include=["id"],
+                condition=Q(status="open", deadline__isnull=False),
+                name="case_deadline",
+            ),
             models.Index(
                 fields=["sources_due_at"], condition=Q(status="open", sources_due_at__isnull=False), name="case_sources"
             ),
@@ -84,6 +95,12 @@ class Case(Row):
         if not self.next_transitions:
             return by_policy
         return [state for state in self.next_transitions if by_policy is None or state in by_policy]
+
+    def all_prohibited_actions(self) -> list[str]:
+        """The case's own prohibitions, then the listed actions that its workflow's policy prohibits and enforces."""
+        policy = self.workflow.policy
+        by_policy = [name for name, rule in policy.actions.items() if rule.prohibited and not policy.observes]
+        return list(dict.fromkeys([*self.prohibited_actions, *by_policy]))
 
     def leased_to(self, now: datetime) -> Actor | None:
         holder = self.lease_holder

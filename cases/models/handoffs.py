@@ -43,3 +43,16 @@ class Escalation(Row):
             models.UniqueConstraint(fields=["case", "concern"], condition=Q(ended_at=None), name="one_escalation")
         ]
         indexes = [models.Index(fields=["at"], condition=Q(ended_at=None), name="escalation_standing")]
+
+
+class Absence(Row):
+    """A time when a reviewer is away. What would go to them as a case's owner goes to their cover."""
+
+    person = models.ForeignKey(Actor, models.PROTECT, related_name="absences")
+    # With none, or one who is away too or may not review the case, it goes to every reviewer.
+    cover = models.ForeignKey(Actor, models.PROTECT, null=True, related_name="+", db_index=False)
+    starts_at = models.DateTimeField()
+    ends_at = models.DateTimeField()
+
+    def __str__(self) -> str:
+        return f"Absence of {self.person.name}"

@@ -6,10 +6,10 @@ from uuid import UUID
 from django.db.models import QuerySet
 
 from cases.queries.attempts import name_of
-from cases.queries.shapes import EventView
+from cases.queries.schemas import EventView
 from core.models import Event
 
-PAUSE_EVENTS = 100
+MAX_PAUSE_EVENTS = 100
 
 
 def events_of(case_id: UUID) -> QuerySet[Event]:
@@ -26,12 +26,13 @@ def view_event(event: Event) -> EventView:
         data=event.data,
         record=event.record,
         hash=event.hash.hex(),
+        trace_id=event.trace.hex if event.trace else None,
     )
 
 
 def during_pause(case_id: UUID, *, after: datetime | None, before: datetime) -> list[EventView]:
-    """The latest of what happened since a lease was last used."""
+    """The latest events since a lease was last used."""
     if after is None:
         return []
-    latest = list(events_of(case_id).order_by("-number")[:PAUSE_EVENTS])
+    latest = list(events_of(case_id).order_by("-number")[:MAX_PAUSE_EVENTS])
     return [view_event(event) for event in reversed(latest) if after < event.at < before]

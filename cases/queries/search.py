@@ -11,10 +11,10 @@ from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Max, OuterRef, QuerySet, Subquery
 
 from cases.models import Case
-from core import prepared
+from core.db import prepared
 from retention.models import Record
 from retention.queries.access import Reader
-from retention.queries.finding import having, terms_in
+from retention.queries.lookups import having, terms_in
 
 # Words are common if this many have them, of a sample of the newest cases and also of a sample of all.
 COMMON, SAMPLE = 3, 40
@@ -27,7 +27,7 @@ WHERE search @@ term::tsquery
 
 
 def with_words(cases: QuerySet[Case], text: str, reader: Reader) -> QuerySet[Case]:
-    """Those in which each word of `text` starts a word of some record that this reader may read."""
+    """The cases in which each word of `text` starts a word of some record that this reader may search."""
     if not (terms := terms_in(text)):
         return cases.none()
     if indexed := _to_look_up(terms, cases):
@@ -35,7 +35,7 @@ def with_words(cases: QuerySet[Case], text: str, reader: Reader) -> QuerySet[Cas
         found = Case.objects.filter(folder__any=ArraySubquery(first.intersection(*rest) if rest else first))
         # By number, so that they are tried in the list's order, and no more of them than fill a page.
         cases = cases.filter(number__any=ArraySubquery(found.values("number")))
-    own = reader.readable().filter(folder=OuterRef("folder"))
+    own = reader.searchable().filter(folder=OuterRef("folder"))
     for term in terms:
         # Not `Exists`, which the planner may turn into a join of whole tables.
         match = Subquery(own.filter(having(term, by_index=False)).values("pk")[:1])

@@ -1,15 +1,19 @@
 """What an effect is, and when two are the same."""
 
-from dataclasses import dataclass
+import unicodedata
+from dataclasses import dataclass, field
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
-from cases.rules import money
-from core.errors import Invalid
-from core.rules.jsontext import canonical, leaves
-from core.rules.names import normalise
+import regex
 
-_AMOUNT_WORDS = ("amount", "total", "cents", "sum", "price", "value")
+from cases.rules import money
+from core.rules.jsontext import canonical
+from core.rules.names import INVISIBLE, normal_form, normalise
+
+# With no leading zero, since `007` and `7` can be two accounts.
+_DECIMAL = regex.compile(r"-?(0|[1-9][0-9]*)(\.[0-9]+)?")
+_SPACE = regex.compile(r"\p{Space_Separator}")
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -18,28 +22,35 @@ class Effect:
     environment: str
     action: str
     subject: str
-    amount: Decimal | None
-    currency: str
-    arguments: Any
+    amount: Decimal | None = None
+    currency: str = ""
+    arguments: Any = field(default_factory=dict)
 
     @property
     def slot(self) -> tuple[str, ...]:
-        return self.destination, self.environment, normalise(self.action), normalise(self.subject)
+        """The key under which only one write may be unsettled at a time."""
+        return normal_form(self.destination), normal_form(self.environment), *self.refusal
 
     @property
     def identity(self) -> tuple[str, ...]:
-        return *self.slot, canonical(self.amount), self.currency, canonical(self.arguments)
+        """A key shared by an effect and its repeats. It is only for blocking: approvals use `is_exactly`."""
+        return *self.slot, canonical(self.amount), self.currency, canonical(_as_read(self.arguments))
 
     @property
     def refusal(self) -> tuple[str, ...]:
-        return normalise(self.action), normalise(self.subject)
+        """The key by which a refusal blocks other proposals."""
+        return normal_form(self.action), normal_form(self.subject)
+
+    def is_exactly(self, other: "Effect") -> bool:
+        """Whether an approval of one covers the other."""
+        return self.destination == other.destination and canonical(self.fields()) == canonical(other.fields())
 
     def fields(self) -> dict[str, Any]:
         """The five fields that are sent, and that a readback is compared with."""
         return {
             "action": self.action,
             "subject": self.subject,
-            "amount": None if self.amount is None else money.written(self.amount, self.currency),
+            "amount": None if self.amount is None else money.format_amount(self.amount, self.currency),
             "currency": self.currency or None,
             "arguments": self.arguments,
         }
@@ -47,7 +58,7 @@ class Effect:
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    # Whether anything was compared that tells this effect from others of its action.
+    # Whether any compared field distinguishes this effect from others of its action.
     telling: bool
     different: tuple[str, ...]
 
@@ -67,25 +78,30 @@ def compare(effect: Effect, observed: Any) -> Comparison:
     return Comparison(telling, tuple(name for name, pair in pairs.items() if not _same(name, *pair)))
 
 
-def lower_arguments(arguments: Any, *, was: Decimal, to: Decimal, currency: str) -> Any:
-    """The arguments for a smaller amount. Any that repeat the old amount would otherwise still send it."""
-    if isinstance(arguments, dict) and _number(given := arguments.get("amount")) == was:
-        whole = to == to.to_integral_value() and isinstance(given, int)
-        lowered = money.written(to, currency) if isinstance(given, str) else int(to) if whole else to
-        arguments = {**arguments, "amount": lowered}
-    for path, value in leaves(arguments):
-        about_money = any(word in path.lower() for word in _AMOUNT_WORDS)
-        if about_money and _number(value) in (was, was.scaleb(money.decimals(currency))):
-            raise Invalid({"amount": f"The argument {path} repeats the full amount. Ask for changes instead."})
-    return arguments
+def _as_read(value: Any) -> Any:
+    """Arguments normalised for comparison: no nulls, trailing zeros or invisible characters."""
+    if isinstance(value, dict):
+        given = {name: _as_read(item) for name, item in value.items() if item is not None}
+        renamed = {_visible(name): item for name, item in given.items()}
+        return renamed if len(renamed) == len(given) else given
+    if isinstance(value, list | tuple):
+        return [_as_read(item) for item in value]
+    if isinstance(value, str):
+        text = _visible(value)
+        return Decimal(text) if _DECIMAL.fullmatch(text) else text
+    return value
 
 
-def _same(field: str, approved: Any, observed: Any) -> bool:
-    if field == "amount":
+def _visible(text: str) -> str:
+    return _SPACE.sub(" ", unicodedata.normalize("NFC", INVISIBLE.sub("", text)))
+
+
+def _same(name: str, approved: Any, observed: Any) -> bool:
+    if name == "amount":
         return _number(approved) == _number(observed)
-    if field in ("subject", "currency"):
+    if name in ("subject", "currency"):
         return normalise(approved) == normalise(str(observed))
-    return canonical(approved) == canonical({} if field == "arguments" and observed is None else observed)
+    return canonical(approved) == canonical({} if name == "arguments" and observed is None else observed)
 
 
 def _number(value: Any) -> Decimal | None:

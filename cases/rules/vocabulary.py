@@ -1,4 +1,4 @@
-"""The words of cases, the gate and attempts."""
+"""The enums of cases, the gate and attempts."""
 
 from enum import StrEnum
 
@@ -20,10 +20,18 @@ class OutcomeStatus(StrEnum):
     DROPPED = "dropped"
 
 
+class Mode(StrEnum):
+    ENFORCE = "enforce"
+    OBSERVE = "observe"
+
+
 class ProposalStatus(StrEnum):
     PENDING = "pending"
     APPROVED = "approved"
+    # It may go only because its workflow observes.
+    OBSERVED = "observed"
     CHANGES_REQUESTED = "changes_requested"
+    DECLINED = "declined"
     REFUSED = "refused"
     EXPIRED = "expired"
     REVOKED = "revoked"
@@ -39,6 +47,8 @@ class FindingStatus(StrEnum):
     CONTESTED = "contested"
     OVERRULED = "overruled"
     REVISED = "revised"
+    # It was accepted, and a record that it rests on has since been corrected.
+    STALE = "stale"
 
 
 class Kind(StrEnum):
@@ -123,6 +133,7 @@ PRODUCTION = "production"
 
 class HandoffStatus(StrEnum):
     OFFERED = "offered"
+    ASSIGNED = "assigned"
     ACCEPTED = "accepted"
     DECLINED = "declined"
     WITHDRAWN = "withdrawn"
@@ -132,5 +143,16 @@ class Concern(StrEnum):
     """Why a case escalates."""
 
     HANDOFF_OVERDUE = "handoff_overdue"
+    HANDOFF_DECLINED = "handoff_declined"
     IDLE = "idle"
     OWNER_GONE = "owner_gone"
+
+
+class TodoKind(StrEnum):
+    """What a person must do for a case to go on."""
+
+    APPROVAL = "approval"
+    # A reviewer must amend the case, or end it.
+    DECISION = "decision"
+    # An administrator must change a setting.
+    SETTING = "setting"

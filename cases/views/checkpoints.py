@@ -7,13 +7,13 @@ from django.core.paginator import Paginator
 from django.http import HttpResponse
 
 from cases.queries.context import view_checkpoint
-from cases.views.sight import CASE_READERS, Sight
-from core.pages import PageRequest, page
+from cases.views.case_page import CASE_READERS, CasePage
+from core.web.pages import PageRequest, page
 
 PER_PAGE = 25
 
 
-class Comparison(forms.Form):
+class ComparisonForm(forms.Form):
     def __init__(self, request: PageRequest, count: int) -> None:
         latest_two = {"before": max(count - 1, 1), "after": count}
         super().__init__({name: request.GET.get(name, number) for name, number in latest_two.items()})
@@ -23,21 +23,21 @@ class Comparison(forms.Form):
 
 @page(*CASE_READERS)
 def checkpoints(request: PageRequest, case_id: UUID) -> HttpResponse:
-    sight = Sight.of(request, case_id)
-    rows = sight.case.checkpoints.select_related("by").order_by("-number")
-    listed = Paginator(rows, PER_PAGE).get_page(request.GET.get("page"))
-    form = Comparison(request, sight.case.checkpoint_count)
+    case_page = CasePage.of(request, case_id)
+    rows = case_page.case.checkpoints.select_related("by").order_by("-number")
+    paged = Paginator(rows, PER_PAGE).get_page(request.GET.get("page"))
+    form = ComparisonForm(request, case_page.case.checkpoint_count)
     numbers = form.cleaned_data if form.is_valid() else {}
-    wanted = [*listed, *rows.filter(number__in=numbers.values())]
-    records = sight.reader.read_many(each.record_id for each in wanted)
+    wanted = [*paged, *rows.filter(number__in=numbers.values())]
+    records = case_page.reader.read_many(each.record_id for each in wanted)
     views = {each.number: view_checkpoint(each, records) for each in wanted}
-    sent = {each.number: records.fields(each.record_id) for each in wanted}
-    return sight.render(
+    fields_by_number = {each.number: records.fields(each.record_id) for each in wanted}
+    return case_page.render(
         "cases/checkpoints.html",
         tab="checkpoints",
         form=form,
-        page=listed,
-        checkpoints=[views[each.number] for each in listed],
+        page=paged,
+        checkpoints=[views[each.number] for each in paged],
         **{name: views[number] for name, number in numbers.items()},
-        **{f"{name}_fields": sent[number] for name, number in numbers.items()},
+        **{f"{name}_fields": fields_by_number[number] for name, number in numbers.items()},
     )

@@ -1,5 +1,6 @@
 """The outage packet: one HTML file that needs no server, script or network."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import timedelta, tzinfo
 from typing import Any
@@ -11,28 +12,29 @@ from django.utils import timezone
 from django.utils.http import content_disposition_header
 
 from cases.queries import packet
-from cases.views.sight import CASE_READERS
-from core import clock
+from cases.rules.vocabulary import CaseStatus
+from cases.views.case_page import CASE_READERS
+from core.db import clock
 from core.models import Actor
-from core.pages import PageRequest, page
+from core.web.pages import PageRequest, page
 
 KEPT_FOR = timedelta(days=3)
 
 
-def as_html(by: Actor, zone: tzinfo) -> Iterator[str]:
-    """It takes the zone because a streamed reply is written after the request's own has been put back."""
+def render_packet(by: Actor, zone: tzinfo) -> Iterator[str]:
+    """The packet, in pieces. `zone` is passed because a streamed response outlives the request's active time zone."""
 
     def part(name: str, **context: Any) -> str:
         with timezone.override(zone):
             return render_to_string(f"cases/fallback/packet_{name}.html", {**dates, **context})
 
-    made_at, count = clock.now(), 0
+    made_at, statuses = clock.now(), Counter[str]()
     dates = {"made_at": made_at, "destroy_by": made_at + KEPT_FOR, "stamp": "j M Y, H:i T"}
     yield part("cover", reader=by)
     for sheet in packet.sheets(by):
-        count += 1
+        statuses[sheet.record.status] += 1
         yield part("sheet", sheet=sheet, record=sheet.record)
-    yield part("end", count=count)
+    yield part("end", count=statuses.pop(CaseStatus.OPEN, 0), ended=statuses.total())
 
 
 @page(*CASE_READERS)
@@ -45,7 +47,7 @@ def outages(request: PageRequest) -> HttpResponse:
 def download(request: PageRequest) -> StreamingHttpResponse:
     name = f"outage-packet-{timezone.localtime(clock.now()):%Y-%m-%d-%H%M}.html"
     return StreamingHttpResponse(
-        as_html(request.user, timezone.get_current_timezone()),
+        render_packet(request.user, timezone.get_current_timezone()),
         content_type="text/html; charset=utf-8",
         headers={"Content-Disposition": content_disposition_header(True, name) or "attachment"},
     )

@@ -5,15 +5,15 @@ from contextlib import asynccontextmanager, contextmanager
 from functools import cached_property
 from typing import Any, Self, Unpack
 
-from casekeep_client import feed
+from casekeep_client import context, feed
 from casekeep_client.case import AsyncCase, Case
-from casekeep_client.shapes import EventPage
+from casekeep_client.session import CaseOptions, SessionPool
+from casekeep_client.shapes import EventPage, SourceVersion
 from casekeep_client.steps import arun, run
 from casekeep_client.transport import Json, Transport
-from casekeep_client.work import Desk, Opening
 
 
-class _Configured:
+class _BaseClient:
     def __init__(
         self, url: str | None = None, token: str | None = None, *, timeout: float = 30, retry_for: float = 15
     ) -> None:
@@ -22,27 +22,35 @@ class _Configured:
         `timeout` is the seconds to wait for one answer, and `retry_for` the seconds to keep repeating a request.
         """
         self.transport = Transport(url, token, timeout=timeout, retry_for=retry_for)
-        self.desk = Desk(self.transport)
+        self._sessions = SessionPool(self.transport)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.transport.url!r})"
 
 
-class AsyncClient(_Configured):
+class AsyncClient(_BaseClient):
     """Casekeep, for asyncio. One client serves any number of event loops."""
 
     @asynccontextmanager
-    async def case(self, workflow: str | None = None, **opening: Unpack[Opening]) -> AsyncIterator[AsyncCase]:
+    async def case(self, workflow: str | None = None, **case_options: Unpack[CaseOptions]) -> AsyncIterator[AsyncCase]:
         """As `Client.case`."""
-        work, record = await arun(self.desk.enter(workflow, opening))
+        session, record = await arun(self._sessions.enter(workflow, case_options))
         try:
-            yield AsyncCase(work, record)
+            yield AsyncCase(session, record)
         finally:
-            await arun(self.desk.leave(work))
+            await arun(self._sessions.leave(session))
 
     async def events(self, *, after: str | None = None, case: str | None = None, wait: float = 0) -> EventPage:
         """As `Client.events`."""
         return await arun(feed.read(self.transport, after=after, case=case, wait=wait))
+
+    async def declare_source(self, uri: str, version: str | int) -> None:
+        """As `Client.declare_source`."""
+        await arun(context.declare_source(self.transport, uri, version))
+
+    async def find_source(self, uri: str) -> SourceVersion | None:
+        """As `Client.find_source`."""
+        return await arun(context.find_source(self.transport, uri))
 
     async def request(
         self, method: str, path: str, body: Mapping[str, Any] | None = None, *, params: Mapping[str, Any] | None = None
@@ -60,28 +68,36 @@ class AsyncClient(_Configured):
         await self.aclose()
 
 
-class Client(_Configured):
+class Client(_BaseClient):
     """Casekeep, for blocking code. One client serves any number of threads."""
 
     @cached_property
     def aio(self) -> AsyncClient:
         """The same client, for asyncio."""
-        twin = AsyncClient.__new__(AsyncClient)
-        twin.transport, twin.desk = self.transport, self.desk
-        return twin
+        async_client = AsyncClient.__new__(AsyncClient)
+        async_client.transport, async_client._sessions = self.transport, self._sessions
+        return async_client
 
     @contextmanager
-    def case(self, workflow: str | None = None, **opening: Unpack[Opening]) -> Iterator[Case]:
+    def case(self, workflow: str | None = None, **case_options: Unpack[CaseOptions]) -> Iterator[Case]:
         """Open or resume a case by its workflow and `reference`, or by its `id`, and hold its lease for the block."""
-        work, record = run(self.desk.enter(workflow, opening))
+        session, record = run(self._sessions.enter(workflow, case_options))
         try:
-            yield Case(work, record)
+            yield Case(session, record)
         finally:
-            run(self.desk.leave(work))
+            run(self._sessions.leave(session))
 
     def events(self, *, after: str | None = None, case: str | None = None, wait: float = 0) -> EventPage:
         """The next events after a cursor, or after "now". If there are none, wait up to `wait` seconds for one."""
         return run(feed.read(self.transport, after=after, case=case, wait=wait))
+
+    def declare_source(self, uri: str, version: str | int) -> None:
+        """Say which version of a source is current. It needs the `source` role."""
+        run(context.declare_source(self.transport, uri, version))
+
+    def find_source(self, uri: str) -> SourceVersion | None:
+        """The current version of a source, or None. Without the `source` role, a case that you read must cite it."""
+        return run(context.find_source(self.transport, uri))
 
     def request(
         self, method: str, path: str, body: Mapping[str, Any] | None = None, *, params: Mapping[str, Any] | None = None

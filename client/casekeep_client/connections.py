@@ -9,6 +9,8 @@ from functools import cache
 
 import httpx
 
+MAX_CONNECTIONS = 500
+_LIMITS = httpx.Limits(max_connections=MAX_CONNECTIONS, max_keepalive_connections=20)
 # Loading the certificates takes longer than many requests.
 _certificates = cache(httpx.create_ssl_context)
 
@@ -24,19 +26,20 @@ class Connections:
         pool = self._by_process.get(os.getpid())
         if pool is None:
             with self._lock:
-                pool = self._by_process.setdefault(os.getpid(), httpx.Client(verify=_certificates()))
+                pool = self._by_process.setdefault(os.getpid(), httpx.Client(verify=_certificates(), limits=_LIMITS))
                 weakref.finalize(self, pool.close)
         return pool.send(request)
 
     async def asend(self, request: httpx.Request) -> httpx.Response:
         loop = asyncio.get_running_loop()
-        if loop not in self._by_loop:
-            for ended in [other for other in list(self._by_loop) if other.is_closed()]:
-                self._by_loop.pop(ended, None)
-            pool = httpx.AsyncClient(verify=_certificates())
-            keeper = _close_with_loop(pool)
-            self._by_loop[loop] = pool, keeper
-            await anext(keeper)
+        # A loop may close its generators and then run again, as under the OpenAI Agents SDK's `run_sync`.
+        if loop not in self._by_loop or self._by_loop[loop][0].is_closed:
+            for closed_loop in [other for other in list(self._by_loop) if other.is_closed()]:
+                self._by_loop.pop(closed_loop, None)
+            pool = httpx.AsyncClient(verify=_certificates(), limits=_LIMITS)
+            closer = _close_with_loop(pool)
+            self._by_loop[loop] = pool, closer
+            await anext(closer)
         return await self._by_loop[loop][0].send(request)
 
     def close(self) -> None:
@@ -44,8 +47,8 @@ class Connections:
             pool.close()
 
     async def aclose(self) -> None:
-        if held := self._by_loop.pop(asyncio.get_running_loop(), None):
-            await held[1].aclose()
+        if entry := self._by_loop.pop(asyncio.get_running_loop(), None):
+            await entry[1].aclose()
 
 
 async def _close_with_loop(pool: httpx.AsyncClient) -> AsyncGenerator[None, None]:

@@ -1,27 +1,9 @@
 """What the client raises. Every error has a stable `code`, and a message that gives the remedy."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
-if TYPE_CHECKING:
-    from casekeep_client.shapes import Effect, Proposal
-
-
-@dataclass(frozen=True, slots=True)
-class Blocker:
-    """One thing that stands in the way, and how to clear it."""
-
-    code: str
-    message: str
-    remedy: str
-    cleared_by: str
-    outcome: str | None = None
-    retry_after: int | None = None
-
-    @classmethod
-    def read(cls, said: Mapping[str, Any]) -> Self:
-        return cls(**{name: said[name] for name in cls.__dataclass_fields__ if name in said})
+from casekeep_client.shapes import Blocker, Effect, Proposal
 
 
 class CasekeepError(Exception):
@@ -75,24 +57,28 @@ class Blocked(Conflict):
         return frozenset(blocker.code for blocker in self.blockers)
 
 
-class _Reviewed(Blocked):
-    def __init__(self, blockers: Iterable[Blocker], proposal: "Proposal", reason: str | None = None) -> None:
+class _ReviewError(Blocked):
+    def __init__(self, blockers: Iterable[Blocker], proposal: Proposal, reason: str | None = None) -> None:
         super().__init__(blockers)
         self.proposal, self.reason = proposal, reason
         if reason:
             self.args = (f"{self}\nThe reviewer wrote: {reason!r}",)
 
 
-class ApprovalPending(_Reviewed):
+class ApprovalPending(_ReviewError):
     """`proposal` awaits a reviewer. Nothing was sent. Call again later, or pass `wait`."""
 
 
-class ChangesRequested(_Reviewed):
+class ChangesRequested(_ReviewError):
     """A reviewer sent `proposal` back, with a `reason`. Nothing was sent. Call again with other arguments."""
 
 
-class Refused(_Reviewed):
+class Refused(_ReviewError):
     """A reviewer refused `proposal`, with a `reason`. Nothing was sent."""
+
+
+class Declined(Refused):
+    """A reviewer said no to `proposal` alone, with a `reason`. Nothing was sent. You may ask for something else."""
 
 
 class OutcomeUnknown(CasekeepError):
@@ -113,11 +99,11 @@ class Failed(CasekeepError):
 
 
 class DifferentEffect(CasekeepError):
-    """The outcome stands for `effect`, which is not what this call asked for. This call sent nothing."""
+    """The outcome already has `effect`, which is not what this call asked for. This call sent nothing."""
 
     code = "different_effect"
 
-    def __init__(self, outcome: str, asked: "Effect", effect: "Effect", *, was: str) -> None:
+    def __init__(self, outcome: str, asked: Effect, effect: Effect, *, was: str) -> None:
         self.outcome, self.asked, self.effect = outcome, asked, effect
         super().__init__(
             f"“{outcome}” was {was} with other fields ({', '.join(asked.differences(effect))}), so this call sent "

@@ -21,7 +21,7 @@ CANNOT_AWAIT = "A blocking client cannot await an async function. Use `async wit
 
 
 class Step(NamedTuple):
-    """Two ways to do one thing."""
+    """One operation, in its blocking form and its async form."""
 
     blocking: Callable[[], Any]
     awaiting: Callable[[], Awaitable[Any]]
@@ -48,21 +48,17 @@ def call(function: Callable[[], Any], *, first: Callable[[], None] = lambda: Non
             # A future cannot carry this one, and would never end.
             raise RuntimeError("The function raised StopIteration.") from error
 
-    def blocking() -> Any:
-        if inspect.iscoroutine(value := begin()):
-            value.close()
-            raise TypeError(CANNOT_AWAIT)
-        return value
-
     async def awaiting() -> Any:
         value = begin() if inspect.iscoroutinefunction(function) else await asyncio.to_thread(begin)
-        return await value if inspect.isawaitable(value) else value
+        while inspect.isawaitable(value):
+            value = await value
+        return value
 
-    return (yield Step(blocking, awaiting))
+    return (yield Step(begin, awaiting))
 
 
-def holding(lock: threading.Lock, steps: Steps[T]) -> Steps[T]:
-    """Threads and tasks of any loop may share the lock, so nobody blocks on it."""
+def with_lock(lock: threading.Lock, steps: Steps[T]) -> Steps[T]:
+    """Run `steps` with the lock held. Threads and tasks of any loop may share it, so it is polled for."""
     while not lock.acquire(blocking=False):
         yield from sleep(0.01)
     try:

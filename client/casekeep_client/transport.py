@@ -3,22 +3,26 @@
 import json
 import os
 import random
+import threading
 import time
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any
 from uuid import uuid4
 
 import httpx
 
-from casekeep_client.connections import Connections
+from casekeep_client import tracing
+from casekeep_client.connections import MAX_CONNECTIONS, Connections
 from casekeep_client.errors import CasekeepError, Unavailable, error_of
 from casekeep_client.steps import Step, Steps, sleep
 from casekeep_client.values import as_text
 
 Json = dict[str, Any]
 
-FIRST_PAUSE, LONGEST_PAUSE = 0.1, 3.0
+FIRST_PAUSE, MAX_PAUSE = 0.1, 3.0
+# A graph sends every step to the same address.
+_parse_url = lru_cache(maxsize=32)(httpx.URL)
 
 
 class Transport:
@@ -34,9 +38,12 @@ class Transport:
         self._headers = {
             "Authorization": f"Bearer {token}",
             "Content-Type": "application/json",
-            "User-Agent": "casekeep-client",
+            # Casekeep gives a reviewer's edit only to a client that says that it applies one.
+            "User-Agent": "casekeep-client (edits)",
         }
-        self._extensions = {"timeout": httpx.Timeout(timeout).as_dict()}
+        self._timeouts = httpx.Timeout(timeout).as_dict()
+        # Requests that the server holds may take only some of the connections.
+        self.holds = threading.Semaphore(MAX_CONNECTIONS * 4 // 5)
 
     def request(
         self,
@@ -46,16 +53,26 @@ class Transport:
         *,
         params: Mapping[str, Any] | None = None,
         key: str | None = None,
+        held_for: float = 0,
     ) -> Steps[Json]:
-        """`path` is relative to /api/v1. A parameter that is None is left out. `key` repeats an earlier POST."""
-        method = method.upper()
+        """`path` is relative to /api/v1. A parameter that is None is left out. `key` repeats an earlier POST.
+
+        `held_for` is how long the server may keep its reply back, on top of the timeout. That request is sent once.
+        """
+        method, read_timeout = method.upper(), self._timeouts["read"]
         request = httpx.Request(
             method,
-            self._address(path, params or {}),
+            self._url(path, params or {}),
             content=None if body is None else json.dumps(body, separators=(",", ":"), default=as_text),
             headers={**self._headers, "Idempotency-Key": key or str(uuid4())} if method == "POST" else self._headers,
-            extensions=self._extensions,
+            extensions={"timeout": self._timeouts | {"read": read_timeout and read_timeout + held_for}},
         )
+        name = f"casekeep {method} {tracing.route_of(request.url.path)}"
+        with tracing.span(name, {"http.request.method": method}, is_request=True) as headers:
+            request.headers.update(headers)
+            return (yield from self._exchange(request) if held_for else self._until_answered(request))
+
+    def _until_answered(self, request: httpx.Request) -> Steps[Json]:
         give_up_at, pause = time.monotonic() + self.retry_for, 0.0
         while True:
             try:
@@ -63,19 +80,19 @@ class Transport:
             except CasekeepError as error:
                 if not isinstance(error, Unavailable) and error.code != "idempotency_in_progress":
                     raise
-                asked = error.problem.get("retry_after", 0)
-                wait = max(asked, pause * random.uniform(0.5, 1))
+                retry_after = error.problem.get("retry_after", 0)
+                wait = max(retry_after, pause * random.uniform(0.5, 1))
                 # The first repeat is at once and unconditional: the server may only have closed an idle connection.
                 if wait and time.monotonic() + wait > give_up_at:
                     raise
             yield from sleep(wait)
-            pause = min(max(FIRST_PAUSE, pause * 2), LONGEST_PAUSE)
+            pause = min(max(FIRST_PAUSE, pause * 2), MAX_PAUSE)
 
-    def _address(self, path: str, params: Mapping[str, Any]) -> httpx.URL:
+    def _url(self, path: str, params: Mapping[str, Any]) -> httpx.URL:
         if path.startswith(("http://", "https://")):
             # Only the route is taken from a list's `next`, so the token goes to no other host.
             path = path.partition("/api/v1/")[2]
-        address = httpx.URL(f"{self.url}/api/v1/{path.lstrip('/')}")
+        address = _parse_url(f"{self.url}/api/v1/{path.lstrip('/')}")
         given = {name: value for name, value in params.items() if value is not None}
         return address.copy_merge_params(given) if given else address
 
@@ -83,8 +100,8 @@ class Transport:
         try:
             response = yield Step(partial(self.connections.send, request), partial(self.connections.asend, request))
         except httpx.RequestError as error:
-            said = str(error) or type(error).__name__
-            raise Unavailable(f"Casekeep did not answer at {self.url} ({said}). Check that it is running.") from error
+            reason = str(error) or type(error).__name__
+            raise Unavailable(f"Casekeep did not answer at {self.url} ({reason}). Check that it is running.") from error
         return self._read(response)
 
     def _read(self, response: httpx.Response) -> Json:

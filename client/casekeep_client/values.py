@@ -1,4 +1,4 @@
-"""Python values as JSON: faithfully for what a reviewer approves, and come what may for evidence."""
+"""Converting Python values to JSON: exactly for what a reviewer approves, and without ever failing for evidence."""
 
 import dataclasses
 import inspect
@@ -13,9 +13,11 @@ from typing import Any
 from uuid import UUID
 
 # Both are well inside the API's limits on a request.
-MAX_DEPTH, MAX_EVIDENCE = 32, 200_000
+MAX_DEPTH = 32
+MAX_EVIDENCE = 200_000
 # Shorter text is too likely to occur in a receipt by chance.
 SHORTEST_SECRET = 6
+MASK = "[hidden]"
 
 
 def exact(amount: object) -> Decimal:
@@ -27,6 +29,15 @@ def exact(amount: object) -> Decimal:
     raise ValueError(f"The amount {amount!r} is not a number. Give a Decimal, an int, a float or decimal text.")
 
 
+def same(one: Any, other: Any) -> bool:
+    """Whether two JSON values are equal. Python alone takes True for 1."""
+    if isinstance(one, dict) and isinstance(other, dict):
+        return one.keys() == other.keys() and all(same(item, other[key]) for key, item in one.items())
+    if isinstance(one, list) and isinstance(other, list):
+        return len(one) == len(other) and all(map(same, one, other))
+    return bool(one == other and isinstance(one, bool) == isinstance(other, bool))
+
+
 def reviewable(value: object, name: str) -> Any:
     def refuse(part: object) -> Any:
         raise TypeError(
@@ -34,15 +45,18 @@ def reviewable(value: object, name: str) -> Any:
             "Pass plain data, or list the parameter in `hidden`."
         )
 
-    return _plain(value, refuse, MAX_DEPTH)
+    return as_json(value, refuse)
+
+
+def as_json(value: object, otherwise: Callable[[object], Any]) -> Any:
+    """`otherwise` stands in for each part that has no JSON form."""
+    return _plain(value, otherwise, MAX_DEPTH)
 
 
 def evidence(value: object, secrets: Iterable[str] = ()) -> Any:
-    """The effect has happened by now, so nothing about its receipt may keep it from being reported."""
+    """A receipt as JSON, with secrets masked. It never raises, since the effect has happened and must be reported."""
     try:
-        plain = _masked(
-            _plain(_body(value), repr, MAX_DEPTH), [secret for secret in secrets if len(secret) >= SHORTEST_SECRET]
-        )
+        plain = _masked(as_json(_body(value), repr), [secret for secret in secrets if len(secret) >= SHORTEST_SECRET])
         text = json.dumps(plain)
     except Exception:
         return f"A {type(value).__name__} that could not be written down."
@@ -50,7 +64,7 @@ def evidence(value: object, secrets: Iterable[str] = ()) -> Any:
 
 
 def _body(value: Any) -> Any:
-    """What an HTTP library's response, or an SDK's object, has to say."""
+    """The body of an HTTP library's response or of an SDK's object, or else the value itself."""
     for name in ("to_dict", "json"):
         method = getattr(value, name, None)
         if callable(method) and not (hasattr(value, "model_dump") or inspect.iscoroutinefunction(method)):
@@ -94,7 +108,7 @@ def _masked(plain: Any, secrets: list[str]) -> Any:
         return [_masked(item, secrets) for item in plain]
     if isinstance(plain, str):
         for secret in secrets:
-            plain = plain.replace(secret, "[hidden]")
+            plain = plain.replace(secret, MASK)
         # Half of a surrogate pair would be refused.
         return plain.encode(errors="replace").decode()
     return plain

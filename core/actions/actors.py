@@ -3,13 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from core import clock, journal
-from core.actions.tokens import revoke_for_good
+from core import journal
+from core.actions import access_ledger
+from core.actions.tokens import revoke_permanently
+from core.db import clock
+from core.db.transactions import action, lock_names
 from core.errors import Invalid, NotFound
 from core.models import Actor, Token
 from core.rules.names import check_name
 from core.rules.roles import OF_AGENTS, OF_PEOPLE, Role
-from core.transactions import action, lock_names
+from core.rules.types import checked
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +39,10 @@ def named(name: str) -> Actor:
 def add_person(*, name: str, access: Access, password: str | None = None, by: Actor | None) -> Actor:
     person = Actor(name=name)
     person.set_password(password)
+    _authorise_and_lock(by)
+    # With no password, the company's provider has named them, and an address that it has not verified may be anyone's.
+    if password is not None:
+        _require_own_email(person, access.email)
     return _add(person, access, by)
 
 
@@ -48,63 +55,66 @@ def add_agent(*, name: str, access: Access, by: Actor | None) -> Actor:
 
 @action
 def change_access(*, actor: Actor, access: Access, by: Actor | None) -> Actor:
-    _begin(by)
+    _authorise_and_lock(by)
     actor = Actor.objects.get(pk=actor.pk)
     if Role.ADMIN not in access.roles:
         _require_another_administrator(actor, "roles")
+    if not actor.is_agent and access.email != actor.email:
+        _require_own_email(actor, access.email)
     _grant(actor, access)
     actor.save()
-    _note("actor.changed", actor, by)
+    _record_change("actor.changed", actor, by)
     return actor
 
 
 @action
 def follow_provider(*, person: Actor, roles: Sequence[str], email: str) -> None:
     """Take the roles that the company's provider gives, even from the only administrator."""
-    _begin(None)
+    _authorise_and_lock(None)
     given = sorted(roles), email or person.email
     if given != (person.roles, person.email):
         person.roles, person.email = given
         person.save(update_fields=["roles", "email"])
-        _note("actor.changed", person, None)
+        _record_change("actor.changed", person, None)
 
 
 @action
 def set_active(*, actor: Actor, active: bool, by: Actor | None) -> Actor:
     """Deactivating ends every session, token and lease, and reactivating revives none."""
-    _begin(by)
+    _authorise_and_lock(by)
     actor = Actor.objects.get(pk=actor.pk)
     if actor.is_active == active:
         return actor
     if not active:
         _require_another_administrator(actor, "is_active")
         actor.deactivated_at = clock.now()
-        revoke_for_good(Token.objects.filter(actor=actor), now=actor.deactivated_at)
+        revoke_permanently(Token.objects.filter(actor=actor), now=actor.deactivated_at)
     actor.is_active = active
     actor.save(update_fields=["is_active", "deactivated_at"])
-    _note("actor.activated" if active else "actor.deactivated", actor, by)
+    _record_change("actor.activated" if active else "actor.deactivated", actor, by)
     return actor
 
 
 @action
 def set_password(*, person: Actor, password: str, by: Actor | None) -> None:
     if by != person:
-        _begin(by)
+        _authorise_and_lock(by)
     if person.is_agent:
         raise Invalid({"password": "Agents do not sign in. Give this one a token instead."})
     person.set_password(password)
     person.save(update_fields=["password"])
+    access_ledger.sign_in_ended(person)
     journal.append(journal.ADMINISTRATION, "actor.password_set", by=by, at=clock.now(), about=person.pk)
 
 
-def _begin(by: Actor | None) -> None:
+def _authorise_and_lock(by: Actor | None) -> None:
     if by:
         by.require(Role.ADMIN)
     lock_names(["actors"])
 
 
 def _add(actor: Actor, access: Access, by: Actor | None) -> Actor:
-    _begin(by)
+    _authorise_and_lock(by)
     _check_names("name", [actor.name])
     if len(actor.name) > 150:
         raise Invalid({"name": "Use at most 150 characters."})
@@ -112,7 +122,7 @@ def _add(actor: Actor, access: Access, by: Actor | None) -> Actor:
         raise Invalid({"name": f"{actor.name!r} is taken. Choose another name."})
     _grant(actor, access)
     actor.save()
-    _note("actor.added", actor, by)
+    _record_change("actor.added", actor, by)
     return actor
 
 
@@ -122,7 +132,9 @@ def _grant(actor: Actor, access: Access) -> None:
         raise Invalid({"roles": f"{wrong[0]!r} cannot be given here. Choose from {', '.join(allowed)}."})
     if access.operator and (access.operator.is_agent or not actor.is_agent):
         raise Invalid({"operator": "Only an agent has an operator, and it must be a person."})
-    roles = {*access.roles, Role.AGENT} if actor.is_agent else set(access.roles)
+    # A program that takes in privacy requests, such as a web form, must not be able to read cases.
+    works_cases = actor.is_agent and Role.INTAKE not in access.roles
+    roles = {*access.roles, Role.AGENT} if works_cases else set(access.roles)
     actor.roles = sorted(map(str, roles))
     actor.workflows = _check_names("workflows", access.workflows)
     actor.purposes = _check_names("purposes", access.purposes)
@@ -131,11 +143,15 @@ def _grant(actor: Actor, access: Access) -> None:
     actor.email, actor.operator = access.email, access.operator
 
 
+def _require_own_email(person: Actor, email: str) -> None:
+    """Password resets and notices go there, so two active people never share one."""
+    others = Actor.objects.filter(is_agent=False, is_active=True, email__iexact=email).exclude(name=person.name)
+    if email and (other := others.first()):
+        raise Invalid({"email": f"{other.name} has this address. Give another, or leave it empty."})
+
+
 def _check_names(field: str, values: Sequence[str]) -> list[str]:
-    try:
-        return sorted({check_name(value) for value in values})
-    except ValueError as error:
-        raise Invalid({field: str(error)}) from None
+    return sorted({checked(value, check_name, field=field) for value in values})
 
 
 def _require_another_administrator(actor: Actor, field: str) -> None:
@@ -144,7 +160,9 @@ def _require_another_administrator(actor: Actor, field: str) -> None:
         raise Invalid({field: "This is the only administrator. Give someone else the admin role first."})
 
 
-def _note(event: str, actor: Actor, by: Actor | None) -> None:
+def _record_change(event: str, actor: Actor, by: Actor | None) -> None:
+    if event != "actor.added":
+        access_ledger.access_changed(actor)
     journal.append(
         journal.ADMINISTRATION,
         event,

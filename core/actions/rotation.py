@@ -2,23 +2,24 @@
 
 from collections.abc import Sequence
 
-from core import clock, journal, keyring
+from core import journal, keyring
+from core.db import clock
+from core.db.transactions import action, lock_names
 from core.errors import Invalid
 from core.models import SiteKey
-from core.rules.keying import cipher, fingerprint
-from core.transactions import action, lock_names
+from core.rules.key_derivation import cipher, fingerprint
 
 LOCK = "site keys"
 
 
 def announce(secret: str) -> None:
-    """From now on, a process that lacks this key stops. Nothing is written under it yet."""
+    """Register a new key, so that any process that lacks it stops. Nothing is written under it yet."""
     SiteKey.objects.get_or_create(fingerprint=fingerprint(secret))
 
 
 @action
 def put_in_use(secret: str, *, retiring: Sequence[str]) -> None:
-    """The others are kept under it, so it is the only key that a process then needs."""
+    """Make `secret` the key in use. Retired keys are stored encrypted under it, so a process needs no other."""
     now, name = lock_names([LOCK]), fingerprint(secret)
     changed = SiteKey.objects.filter(in_use=True).exclude(pk=name).update(in_use=False)
     SiteKey(name, in_use=True).save()

@@ -1,3 +1,1 @@
 from core.admin import actors, journal, tokens
-
-__all__ = ["actors", "journal", "tokens"]

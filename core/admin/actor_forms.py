@@ -1,9 +1,11 @@
 """What an administrator can do to a person or an agent."""
 
 from dataclasses import fields
+from difflib import get_close_matches
 
 from allauth.mfa.utils import is_mfa_enabled
 from django import forms
+from django.apps import apps
 from django.contrib.auth import update_session_auth_hash
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import NON_FIELD_ERRORS
@@ -11,9 +13,10 @@ from django.http import HttpRequest
 
 from core.actions import actors, signin
 from core.admin.operations import Edit, Operation
-from core.forms import PASSWORD_ADVICE, LinesField, explained
 from core.models import Actor
 from core.rules.roles import Role
+from core.web.binding import digest
+from core.web.forms import PASSWORD_ADVICE, LinesField, explained
 
 ROLES = {
     Role.REVIEWER: "Works cases: approves, refuses, reconciles and corrects.",
@@ -21,6 +24,7 @@ ROLES = {
     Role.MANAGER: "Sees metrics and audits, and reads cases.",
     Role.ADMIN: "Manages people, agents, workflows and destinations. Sees no content.",
     Role.SOURCE: "Says which version of a source is current.",
+    Role.INTAKE: "Opens privacy requests, and sees whether each is open or finished. Sees no content.",
 }
 ROLE_CHOICES = explained(ROLES)
 
@@ -55,10 +59,22 @@ class AccessForm(Operation[Actor]):
         if self.for_agent:
             self.fields["roles"] = forms.MultipleChoiceField(
                 label="Further roles",
-                choices={Role.SOURCE.value: ROLE_CHOICES[Role.SOURCE]},
+                choices={role.value: ROLE_CHOICES[role] for role in (Role.SOURCE, Role.INTAKE)},
+                help_text="With the intake role, it no longer works on cases.",
                 widget=forms.CheckboxSelectMultiple,
                 required=False,
             )
+
+    def clean_workflows(self) -> list[str]:
+        typed: list[str] = self.cleaned_data["workflows"]
+        # By name, since that app stands on this one.
+        stored = apps.get_model("cases", "Workflow").objects.values_list("name", flat=True)
+        known = {*stored, *self.initial.get("workflows", ())}
+        if unknown := [name for name in typed if name not in known]:
+            close = get_close_matches(unknown[0].lower(), known, n=1)
+            remedy = f"Did you mean {close[0]!r}?" if close else "Add it under Workflows first."
+            raise forms.ValidationError(f"There is no workflow {unknown[0]!r}. {remedy}", code="invalid")
+        return typed
 
     def access(self) -> actors.Access:
         return actors.Access(
@@ -70,9 +86,15 @@ class PasswordForm(Operation[Actor]):
     password = forms.CharField(
         strip=False,
         widget=forms.PasswordInput({"autocomplete": "new-password"}),
-        validators=[validate_password],
         help_text=f"{PASSWORD_ADVICE} They can change it once they have signed in.",
     )
+
+    def clean_password(self) -> str:
+        typed = self.cleaned_data
+        password: str = typed["password"]
+        person = getattr(self, "row", None) or Actor(name=typed.get("name", ""), email=typed.get("email", ""))
+        validate_password(password, person)
+        return password
 
 
 class AddPerson(AccessForm, PasswordForm):
@@ -80,6 +102,11 @@ class AddPerson(AccessForm, PasswordForm):
     field_order = ["name", "email", "password"]
 
     name = forms.CharField(max_length=150, help_text="They sign in with this. It cannot be changed later.")
+
+    def prepare(self) -> None:
+        super().prepare()
+        self.fields["roles"].required = True
+        self.fields["roles"].error_messages["required"] = "Choose at least one role. With none, they can do nothing."
 
     def perform(self) -> Actor:
         typed = self.cleaned_data
@@ -108,6 +135,8 @@ class ChangeAccess(AccessForm, Edit[Actor]):
         self.for_agent = self.row.is_agent
         super().prepare()
         self.initial = {name: getattr(self.row, name) for name in self.fields}
+        if loss := _loss_of_a_reviewer(self.row):
+            self.effect = f"If you take away the reviewer role, or a workflow: {loss}"
 
     def perform(self) -> Actor:
         return actors.change_access(actor=self.row, access=self.access(), by=self.by)
@@ -120,6 +149,9 @@ class SetPassword(PasswordForm):
     @classmethod
     def applies_to(cls, row: Actor) -> bool:
         return not row.is_agent
+
+    def state(self) -> dict[str, object]:
+        return {"Password": digest(self.row.password)}
 
     def perform(self) -> Actor:
         actors.set_password(person=self.row, password=self.cleaned_data["password"], by=self.by)
@@ -146,13 +178,19 @@ class ResetSecondFactor(Operation[Actor]):
 
 class Deactivate(Operation[Actor]):
     slug, label, done = "deactivate", "Deactivate", "Deactivated, and every token is revoked."
-    effect = "Their sign-ins, tokens and leases end at once, and for good. The journal still names them."
+    effect = "Their sign-ins, tokens and work in progress end at once. The journal still names them."
     destructive = True
     rename = {"is_active": NON_FIELD_ERRORS}
 
     @classmethod
     def applies_to(cls, row: Actor) -> bool:
         return row.is_active
+
+    def prepare(self) -> None:
+        self.effect = f"{self.effect} {_loss_of_a_reviewer(self.row)}".strip()
+
+    def state(self) -> dict[str, object]:
+        return {"Agents that they operate": _agents_of(self.row)}
 
     def perform(self) -> Actor:
         return actors.set_active(actor=self.row, active=False, by=self.by)
@@ -168,3 +206,17 @@ class Activate(Operation[Actor]):
 
     def perform(self) -> Actor:
         return actors.set_active(actor=self.row, active=True, by=self.by)
+
+
+def _agents_of(person: Actor) -> list[str]:
+    return list(Actor.objects.filter(operator=person, is_active=True).order_by("name").values_list("name", flat=True))
+
+
+def _loss_of_a_reviewer(person: Actor) -> str:
+    """A warning about what happens to the person's work once they can no longer review."""
+    if not person.has(Role.REVIEWER):
+        return ""
+    loss = "Their open cases go to every reviewer's inbox, and their approvals stop counting."
+    if agents := _agents_of(person):
+        loss += f" They operate {', '.join(agents)}, whose new cases will have no owner until you set another operator."
+    return loss

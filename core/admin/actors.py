@@ -3,13 +3,15 @@ from typing import Any
 from django.contrib import admin
 from django.db.models import Q
 
-from core import clock, journal
+from core import journal
 from core.admin import actor_forms
 from core.admin.base import RoleAdmin, link_to, tabs
 from core.admin.tokens import IssueTokenTo, status_of
+from core.db import clock
+from core.db.transactions import lock_names
 from core.models import Actor, Event
-from core.pages import PageRequest
 from core.templatetags import ui
+from core.web.pages import PageRequest
 
 RECENT = 20
 
@@ -41,6 +43,12 @@ class ActorAdmin(RoleAdmin[Actor]):
     def facts_of(self, row: Actor) -> list[str]:
         own = ["operated_by", "provider"] if row.is_agent else ["email", "groups", "last_login"]
         return ["status", "kind", "role_names", "workflow_names", "purpose_names", *own, "created_at"]
+
+    def state_of(self, row: Actor) -> dict[str, object]:
+        return {"Active": row.is_active, "Roles": row.roles, "Workflows": row.workflows, "Purposes": row.purposes}
+
+    def lock(self, pk: str | None = None) -> None:
+        lock_names(["actors"])
 
     def detail_context(self, request: PageRequest, row: Actor) -> dict[str, Any]:
         now = clock.now()

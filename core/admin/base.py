@@ -1,6 +1,6 @@
 """What every admin section shares: access by role, read-only rows, and changes through actions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, Generic
@@ -9,6 +9,7 @@ from django.contrib import admin, messages
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.templatetags.admin_list import result_headers
 from django.contrib.admin.utils import label_for_field, lookup_field, quote, unquote
+from django.contrib.admin.views.main import PAGE_VAR
 from django.core.exceptions import BadRequest
 from django.db.models import Model, Q, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse
@@ -18,15 +19,25 @@ from django.utils.html import format_html
 from django.views.decorators.debug import sensitive_post_parameters
 
 from core.admin.operations import Operation, Row
-from core.display.values import label, visible
+from core.db.transactions import lock_names
 from core.models import Actor
-from core.pages import PageRequest, page, posted, submit
 from core.rules.roles import Role
 from core.templatetags import ui
+from core.web.binding import form_page, row_lock, shows
+from core.web.display.values import label, visible
+from core.web.pages import PageRequest, View, page, posted
+from core.web.paging import BoundedPaginator, bound_for
 
 
 class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
-    """A list, a page for each row, and a page for each operation. It never saves or deletes."""
+    """A list, a page for each row, and a page for each operation. It never saves or deletes.
+
+    The site ignores a plain `ModelAdmin`, which saves rows without an action. An administrator is shown no content.
+
+    `roles` may open it. `facts` names the fields and methods on a row's page. `creators` and `operations` are the
+    buttons on the list and on a row's page. Django's `list_display`, `list_filter`, `search_fields` and `ordering` work
+    as usual.
+    """
 
     roles: Sequence[Role] = (Role.ADMIN,)
     title = ""
@@ -58,17 +69,24 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     def detail_context(self, request: PageRequest, row: Row) -> dict[str, Any]:
         return {}
 
+    def state_of(self, row: Row) -> dict[str, object]:
+        """The facts about a row to which every operation on it is bound."""
+        return {}
+
+    def lock(self, pk: str | None = None) -> None:
+        """Hold a row still while an operation runs, or with no `pk` keep others from adding one."""
+        if pk is None:
+            lock_names([f"adding {self.opts.label}"])
+        else:
+            row_lock(self.model, "pk")(pk=unquote(pk))
+
     def has_view_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
         return isinstance(request.user, Actor) and request.user.has(*self.roles)
 
-    def has_add_permission(self, request: HttpRequest) -> bool:
+    def has_add_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
         return False
 
-    def has_change_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
-        return False
-
-    def has_delete_permission(self, request: HttpRequest, obj: Row | None = None) -> bool:
-        return False
+    has_change_permission = has_delete_permission = has_add_permission
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         # Django allows a filter on any column, which would spell out a hidden one letter by letter.
@@ -76,26 +94,23 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
             lookup in (each, f"{each}__exact", getattr(each, "parameter_name", None)) for each in self.list_filter
         )
 
+    def get_paginator(self, request: HttpRequest, queryset: Any, per_page: int, *_: Any, **__: Any) -> BoundedPaginator:
+        return BoundedPaginator(queryset, per_page, bound_for(request.GET.get(PAGE_VAR), per_page))
+
     def get_urls(self) -> list[URLPattern]:
-        def route(address: str, view: Callable[..., HttpResponse], name: str) -> URLPattern:
-            guarded = sensitive_post_parameters()(page(*self.roles)(view))
-            return path(address, guarded, name=self._route_name(name))
+        def route(address: str, view: View, name: str) -> URLPattern:
+            return path(address, sensitive_post_parameters()(view), name=self._route_name(name))
+
+        def operation_route(prefix: str, operation: type[Operation[Row]]) -> URLPattern:
+            guard = form_page(*self.roles, lock=self.lock if operation.atomic else None, atomic=operation.atomic)
+            view = guard(partial(self.operation_page, operation=operation))
+            return route(f"{prefix}/{operation.slug}/", view, operation.slug)
 
         return [
-            route("", self.list_page, "changelist"),
-            *(
-                route(f"new/{each.slug}/", partial(self.operation_page, operation=each), each.slug)
-                for each in self.creators
-            ),
-            route("<str:pk>/", self.detail_page, "change"),
-            *(
-                route(
-                    f"<str:pk>/{each.slug}/",
-                    partial(self.operation_page, operation=each),
-                    each.slug,
-                )
-                for each in self.operations
-            ),
+            route("", page(*self.roles)(self.list_page), "changelist"),
+            *(operation_route("new", each) for each in self.creators),
+            route("<str:pk>/", page(*self.roles)(self.detail_page), "change"),
+            *(operation_route("<str:pk>", each) for each in self.operations),
         ]
 
     def url(self, name: str, *args: Any) -> str:
@@ -124,7 +139,7 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
             "rows": [
                 {
                     "url": self.url("change", row.pk),
-                    "cells": [self._shown(name, row) for name in listing.list_display],
+                    "cells": [self._cell(name, row) for name in listing.list_display],
                 }
                 for row in rows
             ],
@@ -134,12 +149,13 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
     def detail_page(self, request: PageRequest, pk: str) -> HttpResponse:
         row = self._load(request, pk)
         self.prefetch([row])
+        shows(request, self.state_of(row))
         context = {
             "title": self.name_of(row),
             "section": self,
             "row": row,
             "buttons": self._buttons([o for o in self.operations if o.applies_to(row)], row.pk),
-            "facts": [(label_for_field(name, self.model, self), self._shown(name, row)) for name in self.facts_of(row)],
+            "facts": [(label_for_field(name, self.model, self), self._cell(name, row)) for name in self.facts_of(row)],
         }
         return render(request, self.detail_template, context | self.detail_context(request, row))
 
@@ -149,10 +165,11 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
         row = None if pk is None else self._load(request, pk)
         back = self.list_url() if row is None else self.url("change", row.pk)
         if row is not None and not operation.applies_to(row):
-            messages.warning(request, f"“{operation.label}” does not apply here now.")
+            messages.warning(request, f"“{operation.label}” does not apply here now, so nothing was done.")
             return redirect(back)
-        form = operation(posted(request), by=request.user, row=row)
-        if done := submit(form, form.perform, rename=form.rename, showing=form.revision_shown()):
+        form = operation(posted(request), by=request.user, row=row, request=request)
+        form.shown = shows(request, ({} if row is None else self.state_of(row)) | form.state())
+        if done := form.shown.submit(form, form.perform, rename=form.rename):
             if receipt := form.receipt(request, done.value):
                 return receipt
             messages.success(request, form.done)
@@ -184,7 +201,7 @@ class RoleAdmin(admin.ModelAdmin, Generic[Row]):  # type: ignore[type-arg]
             for each in operations
         ]
 
-    def _shown(self, name: Any, row: Row) -> str:
+    def _cell(self, name: Any, row: Row) -> str:
         field, _, value = lookup_field(name, row, self)
         if field is not None and field.choices:
             value = dict(field.flatchoices).get(value, value)

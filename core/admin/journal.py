@@ -9,9 +9,9 @@ from django.http import HttpRequest
 from django.urls.converters import UUIDConverter
 
 from core.admin.base import RoleAdmin, link_to, tabs
-from core.display.values import event_name
 from core.journal import ADMINISTRATION
 from core.models import Actor, Event
+from core.web.display.values import event_name
 
 is_uuid = re.compile(UUIDConverter.regex).fullmatch
 
@@ -42,7 +42,7 @@ class EventAdmin(RoleAdmin[Event]):
         return event_name(row.type)
 
     def prefetch(self, rows: Sequence[Any]) -> None:
-        """The journal holds identifiers, and people read names."""
+        """Replace the UUIDs in these events with named links."""
         ids = {
             str(value) for row in rows for value in (row.stream, row.about, *row.data.values()) if is_uuid(str(value))
         }

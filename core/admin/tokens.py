@@ -6,15 +6,16 @@ from django.db.models import Q
 from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
+from django.urls import reverse
 from django.utils import timezone
 
-from core import clock
-from core.actions.tokens import issue_token, revoke_token
+from core.actions.tokens import PREFIX, issue_token, revoke_token
 from core.admin.base import RoleAdmin, link_to, tabs
 from core.admin.operations import Operation, Row
-from core.forms import PeriodField
+from core.db import clock
 from core.models import Actor, Token
 from core.templatetags import ui
+from core.web.forms import PeriodField
 
 
 def status_of(token: Token, now: datetime) -> str:
@@ -32,7 +33,8 @@ class TokenForm(Operation[Row]):
     def issue(self, actor: Actor) -> Token:
         lasts = self.cleaned_data["lasts"]
         expires_at = None if lasts is None else clock.now() + lasts
-        self.token, self.secret = issue_token(actor=actor, expires_at=expires_at, by=self.by)
+        secret = self.shown.secret(PREFIX, back=reverse("admin:core_token_changelist"))
+        self.token, self.secret = issue_token(actor=actor, expires_at=expires_at, secret=secret, by=self.by)
         return self.token
 
     def receipt(self, request: HttpRequest, row: Row) -> HttpResponse:
@@ -103,6 +105,9 @@ class TokenAdmin(RoleAdmin[Token]):
 
     creators = [IssueToken]
     operations = [Revoke]
+
+    def state_of(self, row: Token) -> dict[str, object]:
+        return {"Revoked": row.revoked_at}
 
     def token(self, row: Token) -> str:
         return str(row)

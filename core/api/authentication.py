@@ -14,7 +14,9 @@ class BearerToken(BaseAuthentication):
         scheme, _, secret = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
         if scheme.lower() != "bearer" or not secret:
             raise Unauthenticated("Send a token in the header `Authorization: Bearer TOKEN`.")
-        return tokens.authenticate(secret.strip()), None
+        actor = tokens.authenticate(secret.strip())
+        actor.over_mcp = getattr(request, "over_mcp", False)
+        return actor, None
 
 
 class BearerTokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

@@ -5,6 +5,7 @@ import typing
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from types import UnionType
 from typing import Any, Generic, TypeVar
 
 from django.db.models import Model
@@ -12,24 +13,24 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from gunicorn.http.errors import ParseException
 from pydantic import BaseModel
 
-from core import rate_limits
 from core.api import idempotency
+from core.db.transactions import action, without_savepoints
 from core.errors import Forbidden, Invalid, Problem, TooLarge
 from core.models import Actor
 from core.rules import jsontext
 from core.rules.roles import Role
 from core.rules.types import Request, validate
-from core.transactions import action
+from core.web import rate_limits
 
 MAX_BODY = 1024 * 1024
 
-Row = TypeVar("Row", bound=Model)
+Row = TypeVar("Row")
 Show = Callable[[Any, Actor], BaseModel]
 
 
 @dataclass(frozen=True)
 class Known(Generic[Row]):
-    """What the request would have made was there already: the reply is 200, not 201."""
+    """Returned by a handler whose row already existed, so that the reply is 200, not 201."""
 
     row: Row
 
@@ -38,9 +39,9 @@ class Known(Generic[Row]):
 class Endpoint:
     """`handler` names what it needs from `by`, `body`, `query`, `request` and the path's parameters.
 
-    A GET handler returns the reply. Any other returns a row, which `show` turns into the reply; a request repeated with
-    its Idempotency-Key gets that row again, through `replay` if there is one. A handler that returns a `Problem`
-    instead of raising it keeps what it wrote.
+    With no `show`, it returns the reply, and must be safe to repeat. Otherwise it returns a row, which `show` turns
+    into the reply; a request repeated with its Idempotency-Key gets that row again, through `replay` if there is one.
+    A handler that returns a `Problem` instead of raising it keeps what it wrote.
     """
 
     method: str
@@ -67,7 +68,9 @@ class Endpoint:
 
     @cached_property
     def reply(self) -> Any:
-        return self.streams or typing.get_type_hints(self.show or self.handler)["return"]
+        """Where the reply depends on the caller's role, this is the first. The handler's docstring gives the others."""
+        reply = self.streams or typing.get_type_hints(self.show or self.handler)["return"]
+        return typing.get_args(reply)[0] if isinstance(reply, UnionType) else reply
 
     def answer(self, request: HttpRequest, by: Actor, parameters: dict[str, Any]) -> HttpResponseBase:
         if not self.evidence:
@@ -76,12 +79,12 @@ class Endpoint:
         if by.scope and not self.scoped:
             raise Forbidden("This token reaches one case only. Use the actor's own token.")
         sent = None if self.method == "GET" else _read_body(request)
-        offered = {"by": by, "request": request, **parameters}
+        available = {"by": by, "request": request, **parameters}
         if "query" in self.needs:
-            offered["query"] = validate(self.needs["query"], request.GET.dict())
+            available["query"] = validate(self.needs["query"], request.GET.dict())
         if sent is not None:
-            offered["body"] = validate(self.needs.get("body", Request), sent)
-        arguments = {name: offered[name] for name in self.needs}
+            available["body"] = validate(self.needs.get("body", Request), sent)
+        arguments = {name: available[name] for name in self.needs}
         if self.show is None:
             return _respond(self.handler(**arguments), 200)
 
@@ -104,8 +107,9 @@ class Endpoint:
     def _call_once(self, claim: idempotency.Claim, arguments: dict[str, Any]) -> tuple[Any, int, bool]:
         if earlier := claim.earlier():
             return *earlier, True
-        result, status = self._call(arguments)
-        # A result that is more than a row says which row stands for it, if any does.
+        with without_savepoints():
+            result, status = self._call(arguments)
+        # A result that is not a row may have a `remembered` attribute: the row to answer a repeat with.
         row = getattr(result, "remembered", result)
         if isinstance(row, Model):
             claim.remember(row, status)

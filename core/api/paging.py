@@ -52,9 +52,9 @@ def page_of(
         except signing.BadSignature:
             raise Invalid({"cursor": "Follow the `next` link of the page before, unchanged."}) from None
     found = list(rows.order_by(order)[: asked.limit + 1])
-    shown, following = found[: asked.limit], None
+    shown, next_url = found[: asked.limit], None
     if len(found) > asked.limit:
         query = request.GET.copy()
         query["cursor"] = signer.sign(str(getattr(shown[-1], column)))
-        following = request.build_absolute_uri(f"?{query.urlencode()}")
-    return Page(results=list(show(shown)), next=following)
+        next_url = request.build_absolute_uri(f"?{query.urlencode()}")
+    return Page(results=list(show(shown)), next=next_url)

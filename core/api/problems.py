@@ -19,6 +19,12 @@ class BlockerDetails(Reply, json_schema_serialization_defaults_required=False):
     outcome: str | None = Field(None, exclude_if=lambda value: value is None)
     """The outcome that it stops. With none, it stops them all."""
     retry_after: int | None = Field(None, exclude_if=lambda value: value is None)
+    sources: list[int] | None = Field(None, exclude_if=lambda value: value is None)
+    """The sources that it is about, as indexes into the recovery record's `sources`, from 0."""
+    uris: list[str] | None = Field(None, exclude_if=lambda value: value is None)
+    """Their URIs. Only the recovery record gives them, to a reader who may see them."""
+    wait: str | None = Field(None, exclude_if=lambda value: value is None)
+    """The identifier of the wait that it is about."""
 
 
 class ProblemDetails(Reply, json_schema_serialization_defaults_required=False):

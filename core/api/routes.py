@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, TypedDict, TypeVar, Unpack, cast
 
 from django.core.exceptions import SuspiciousOperation
 from django.db import InterfaceError, OperationalError
@@ -15,7 +15,6 @@ from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 from rest_framework.views import APIView
 
-from core import rate_limits
 from core.api import openapi
 from core.api.authentication import BearerToken
 from core.api.endpoint import Endpoint, Show
@@ -23,11 +22,21 @@ from core.api.problems import problem_response
 from core.errors import Invalid, MethodNotAllowed, NotFound, Problem, Unavailable
 from core.models import Actor
 from core.rules.roles import Role
+from core.web import rate_limits
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 Roles = tuple[Role, ...]
 
 logger = logging.getLogger(__name__)
+
+
+class PostOptions(TypedDict, total=False):
+    """See the fields of `Endpoint`."""
+
+    status: int
+    replay: Show | None
+    calls_out: bool
+    evidence: bool
 
 
 class Routes:
@@ -41,22 +50,15 @@ class Routes:
         return self._add("GET", route, roles, streams=streams)
 
     def post(
-        self,
-        route: str,
-        roles: Roles,
-        *,
-        show: Show,
-        status: int = 200,
-        replay: Show | None = None,
-        calls_out: bool = False,
-        evidence: bool = False,
+        self, route: str, roles: Roles, *, show: Show | None = None, **options: Unpack[PostOptions]
     ) -> Callable[[Handler], Handler]:
-        return self._add(
-            "POST", route, roles, show=show, status=status, replay=replay, calls_out=calls_out, evidence=evidence
-        )
+        return self._add("POST", route, roles, show=show, **options)
 
     def put(self, route: str, roles: Roles, *, show: Show) -> Callable[[Handler], Handler]:
         return self._add("PUT", route, roles, show=show)
+
+    def delete(self, route: str, roles: Roles) -> Callable[[Handler], Handler]:
+        return self._add("DELETE", route, roles)
 
     def _add(self, method: str, route: str, roles: Roles, **options: Any) -> Callable[[Handler], Handler]:
         def add(handler: Handler) -> Handler:
@@ -72,8 +74,12 @@ class EndpointView(APIView):
     renderer_classes = [JSONRenderer]
     metadata_class = None
 
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple[Any, str]:
-        return JSONRenderer(), "application/json"
+    def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
+        return Request(request, authenticators=self.get_authenticators())
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        """An endpoint reads its own body, checks its own roles and limits, and always answers in JSON."""
+        self.perform_authentication(request)
 
     def handle_exception(self, exc: Exception) -> Any:
         if isinstance(exc, Problem):

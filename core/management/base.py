@@ -6,7 +6,7 @@ from core.errors import Problem
 
 
 class ActionCommand(BaseCommand):
-    """A command whose refusals are one message and a non-zero exit."""
+    """A command that turns a `Problem` into one message and a non-zero exit."""
 
     requires_system_checks: list[str] = []
 

@@ -8,9 +8,10 @@ from django.core.exceptions import ValidationError
 from django.core.management.base import OutputWrapper
 
 from core.errors import Invalid
+from core.models import Actor
 
 
-def ask_for_password(stdout: OutputWrapper) -> str:
+def ask_for_password(stdout: OutputWrapper, person: Actor) -> str:
     """What the person typed. Empty if they want one made, or if this is not a terminal."""
     if not (sys.stdin.isatty() and stdout.isatty()):
         return ""
@@ -19,7 +20,7 @@ def ask_for_password(stdout: OutputWrapper) -> str:
         if getpass.getpass("Again: ") != password:
             raise Invalid({"password": "The two differ. Try again."})
         try:
-            validate_password(password)
+            validate_password(password, person)
         except ValidationError as error:
             raise Invalid({"password": error.messages}) from None
     return password

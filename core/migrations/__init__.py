@@ -1,0 +1,3 @@
+from core.db import migration_state
+
+migration_state.install()

@@ -38,8 +38,12 @@ class Actor(AbstractBaseUser):
     objects = ActorManager()
     USERNAME_FIELD = "name"
 
+    # Set for one request that came with a token.
+    token_id: UUID | None = None
     # Set for one request when its token reaches a single case.
     scope: UUID | None = None
+    # Set for one request that came over MCP, and so from a model, whoever's token it has.
+    over_mcp = False
 
     class Meta:
         constraints = [models.UniqueConstraint(Lower("name"), name="actor_name_in_any_case")]
@@ -47,6 +51,11 @@ class Actor(AbstractBaseUser):
     @property
     def is_staff(self) -> bool:
         return self.is_active and self.has(*STAFF)
+
+    @property
+    def is_person(self) -> bool:
+        """Whether a person is asking: not an agent, a model with their token, or a worker with one for a case."""
+        return not (self.is_agent or self.over_mcp or self.scope)
 
     def has(self, *roles: Role) -> bool:
         """Whether this actor has any of the roles."""

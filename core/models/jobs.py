@@ -4,7 +4,7 @@ from core.fields import NameField
 
 
 class Heartbeat(models.Model):
-    """Who last ran a job, and when. A schedule is not an executor."""
+    """Which process last ran a job, and when. It shows that the job really runs, which a schedule cannot."""
 
     job = NameField(primary_key=True)
     executor = NameField()
@@ -13,3 +13,19 @@ class Heartbeat(models.Model):
     late_at = models.DateTimeField(null=True)
     late_by = models.DurationField(null=True)
     late_backlog = models.PositiveIntegerField(null=True)
+
+
+class StepFailure(models.Model):
+    """The last time that one step of a job raised an error."""
+
+    job = NameField()
+    # The dotted path of its function.
+    step = NameField()
+    # The error's class. Its message could quote content.
+    error = NameField()
+    failed_at = models.DateTimeField()
+    # It has run without an error since.
+    recovered = models.BooleanField(default=False)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["job", "step"], name="one_failure_per_step")]

@@ -19,7 +19,8 @@ class Identity:
     names: Sequence[str]
     # Empty unless the provider has verified it.
     email: str
-    roles: Sequence[str]
+    # None if the provider left their groups out, as Entra does when they are many.
+    roles: Sequence[str] | None
 
 
 def identity_of(token: Claims, userinfo: Claims, *, groups_claim: str, roles: Mapping[str, Sequence[str]]) -> Identity:
@@ -28,15 +29,16 @@ def identity_of(token: Claims, userinfo: Claims, *, groups_claim: str, roles: Ma
     if not subject or userinfo.get("sub", subject) != subject:
         raise ValueError("The ID token is missing, or is about someone else.")
     claims = {**token, **userinfo}
-    verified = (each.get("email") for each in (userinfo, token) if each.get("email_verified") in (True, "true"))
+    verified = (each.get("email") for each in (userinfo, token) if _vouches_for_email(each))
     email = next((each for each in verified if _is_text(each, 254)), None) or ""
     names = [name.strip() for name in (claims.get("preferred_username"), email) if name and _is_text(name, 150)]
     others = [name.strip() for name in (claims.get("name"), subject) if name and _is_text(name, 150)]
+    given = {role for group in _groups(claims, groups_claim) for role in roles.get(group, ())}
     return Identity(
         key=hashlib.sha256(json.dumps([token["iss"], subject]).encode()).hexdigest(),
         names=names or others[:1],
         email=email,
-        roles=sorted({role for group in _groups(claims, groups_claim) for role in roles.get(group, ())}),
+        roles=None if _omits_groups(claims, groups_claim) else sorted(given),
     )
 
 
@@ -50,6 +52,19 @@ def parse_roles(text: str) -> dict[str, list[str]]:
             raise ValueError(f"Write {entry.strip()!r} as GROUP=ROLE,ROLE, choosing from {', '.join(OF_PEOPLE)}.")
         roles.setdefault(group.strip(), []).extend(named)
     return roles
+
+
+def _vouches_for_email(claims: Claims) -> bool:
+    """Entra has no `email_verified`. Its `xms_edov` says that the owner of the address's domain is verified."""
+    return claims.get("email_verified", claims.get("xms_edov")) in (True, "true", "1")
+
+
+def _omits_groups(claims: Claims, claim: str) -> bool:
+    elsewhere = claims.get("_claim_names")
+    is_distributed = isinstance(elsewhere, Mapping) and claim in elsewhere
+    return claims.get(claim) is None and (
+        is_distributed or (claim == "groups" and claims.get("hasgroups") in (True, "true"))
+    )
 
 
 def _groups(claims: Claims, claim: str) -> list[str]:

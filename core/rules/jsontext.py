@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from datetime import date
 from decimal import Decimal, InvalidOperation
+from functools import cache
 from typing import Any
 from uuid import UUID
 
@@ -13,13 +14,12 @@ from core.errors import Invalid
 
 MAX_DEPTH = 64
 _SURROGATE = re.compile("[\ud800-\udfff]")
+# Text with none of these, and too few brackets to be deep, holds nothing that `check` refuses.
+_SIGNS = ("\\ud", "\\uD", "NaN", "Infinity")
 
 
 def dumps(value: Any, *, indent: int | None = None, sort_keys: bool = False) -> str:
-    separators = (",", ":") if indent is None else (",", ": ")
-    return simplejson.dumps(
-        value, ensure_ascii=False, separators=separators, default=_plain, indent=indent, sort_keys=sort_keys
-    )
+    return _encoder(indent, sort_keys).encode(value)
 
 
 def loads(text: str | bytes) -> Any:
@@ -30,7 +30,8 @@ def loads(text: str | bytes) -> Any:
 def parse(body: bytes) -> Any:
     """Read JSON from outside, refusing what could not be stored and shown faithfully."""
     try:
-        value = simplejson.loads(body.decode("utf-8-sig"), parse_float=_number, parse_constant=Decimal, allow_nan=True)
+        text = body.decode("utf-8-sig")
+        value = simplejson.loads(text, parse_float=_number, parse_constant=Decimal, allow_nan=True)
     except RecursionError:
         raise Invalid({"body": f"Nest objects and lists no more than {MAX_DEPTH} levels deep."}) from None
     except simplejson.JSONDecodeError as error:
@@ -39,7 +40,8 @@ def parse(body: bytes) -> Any:
         raise Invalid({"body": "Send JSON encoded as UTF-8."}) from None
     except (ValueError, InvalidOperation):
         raise Invalid({"body": "A number is too long. Send it as a string."}) from None
-    check(value)
+    if text.count("[") + text.count("{") > MAX_DEPTH or any(sign in text for sign in _SIGNS):
+        check(value)
     return value
 
 
@@ -47,6 +49,8 @@ def check(value: Any, path: tuple[str | int, ...] = ()) -> None:
     if isinstance(value, dict | list):
         if len(path) >= MAX_DEPTH:
             raise _refusal(path[:1], f"Nest objects and lists no more than {MAX_DEPTH} levels deep.")
+        if is_integer_list(value):
+            return
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             check(key, path)
             check(item, (*path, key))
@@ -56,8 +60,16 @@ def check(value: Any, path: tuple[str | int, ...] = ()) -> None:
         raise _refusal(path, "NaN and Infinity are not JSON numbers. Give a finite number.")
 
 
+def is_integer_list(value: Any) -> bool:
+    """Whether it is a list of integers alone. One body can hold half a million, too many to visit one by one."""
+    return isinstance(value, list) and set(map(type, value)) == {int}
+
+
 def canonical(value: Any) -> str:
     """One spelling for equal values: keys sorted, and 40, 40.0 and 4e1 alike."""
+    if is_integer_list(value):
+        spellings = {number: _canonical_integer(number) for number in set(value)}
+        return "[" + ",".join(map(spellings.__getitem__, value)) + "]"
     if isinstance(value, dict):
         return "{" + ",".join(f"{dumps(key)}:{canonical(value[key])}" for key in sorted(value)) + "}"
     if isinstance(value, list | tuple):
@@ -76,6 +88,20 @@ def leaves(value: Any, path: str = "") -> Iterator[tuple[str, Any]]:
             yield from leaves(item, f"{path}.{key}" if path else str(key))
     else:
         yield path, value
+
+
+@cache
+def _encoder(indent: int | None, sort_keys: bool) -> simplejson.JSONEncoder:
+    separators = (",", ":") if indent is None else (",", ": ")
+    return simplejson.JSONEncoder(
+        ensure_ascii=False, separators=separators, default=_plain, indent=indent, sort_keys=sort_keys
+    )
+
+
+def _canonical_integer(number: int) -> str:
+    digits = str(number)
+    figures = digits.rstrip("0")
+    return f"{figures}e{len(digits) - len(figures)}" if number else "0"
 
 
 def _number(text: str) -> float | Decimal:

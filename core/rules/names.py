@@ -2,7 +2,17 @@
 
 import unicodedata
 
+import regex
+
 MAX_LENGTH = 200
+
+# One character that takes no room and leaves no mark. White space takes room, so it is not among them.
+INVISIBLE = regex.compile(
+    r"[[\p{Default_Ignorable_Code_Point}\p{Control}\p{Format}]--[\p{White_Space}\p{Prepended_Concatenation_Mark}]]",
+    regex.VERSION1,
+)
+# The empty Braille cell is a symbol to Unicode, and a space to a reader.
+_BLANKS = regex.compile(r"[\p{White_Space}\N{BRAILLE PATTERN BLANK}]+")
 
 
 def check_name(name: str) -> str:
@@ -20,6 +30,17 @@ def check_key(name: str) -> str:
     return name
 
 
+def normal_form(text: str) -> str:
+    """The form in which two names are compared: without letter case, invisible characters or extra spaces.
+
+    Use it only to block. `pi_3Ab` and `pi_3aB` can be two payments, so it never carries an approval or a result.
+    """
+    if text.isascii() and text.isprintable():
+        return " ".join(text.lower().split())
+    decomposed = unicodedata.normalize("NFKD", INVISIBLE.sub("", text))
+    return _BLANKS.sub(" ", unicodedata.normalize("NFKC", decomposed.casefold())).strip()
+
+
 def normalise(text: str) -> str:
-    """The form in which two spellings of one subject are equal."""
+    """A stricter form, which keeps inner spaces and invisible characters. Stored hashes depend on it."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()).strip()

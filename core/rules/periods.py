@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 import isodate
 from dateutil.relativedelta import relativedelta
 
-LONGEST = timedelta(days=366 * 500)
+MAX_PERIOD = timedelta(days=366 * 500)
 _ANY_DAY = datetime(2000, 1, 1, tzinfo=UTC)
 
 
@@ -16,7 +16,7 @@ def parse_period(text: object) -> relativedelta:
             raise ValueError
         parsed = isodate.parse_duration(text, as_timedelta_if_possible=False)
         period: relativedelta = relativedelta(years=parsed.years, months=parsed.months) + parsed.tdelta
-        if timedelta() <= _ANY_DAY + period - _ANY_DAY <= LONGEST:
+        if timedelta() <= _ANY_DAY + period - _ANY_DAY <= MAX_PERIOD:
             return period
     except (ValueError, ArithmeticError):
         pass

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Mapping
 from datetime import UTC, datetime, timedelta
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
 from pydantic import (
     AfterValidator,
@@ -21,16 +21,20 @@ from pydantic_core import ErrorDetails
 
 from core.errors import Invalid
 from core.rules import names, periods
+from core.rules.documented import Documented
 
 
-class Request(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
+class Request(Documented):
+    model_config = ConfigDict(extra="forbid", frozen=True)
 
 
-class Reply(BaseModel):
-    model_config = ConfigDict(
-        defer_build=True, use_attribute_docstrings=True, json_schema_serialization_defaults_required=True
-    )
+class Reply(Documented):
+    model_config = ConfigDict(json_schema_serialization_defaults_required=True)
+
+    @classmethod
+    def from_row(cls, row: object, /, **given: Any) -> Self:
+        """Take each field that is not given from the row's attribute of the same name."""
+        return cls(**{name: getattr(row, name) for name in cls.model_fields.keys() - given.keys()}, **given)
 
 
 def _not_blank(text: str) -> str:
@@ -65,7 +69,7 @@ def _duration(value: object) -> timedelta:
 Name = Annotated[str, Field(min_length=1, max_length=names.MAX_LENGTH), AfterValidator(names.check_name)]
 Key = Annotated[str, Field(min_length=1, max_length=names.MAX_LENGTH), AfterValidator(names.check_key)]
 Names = Annotated[list[Name], Field(max_length=200)]
-Line = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(_not_blank)]
+ShortText = Annotated[str, Field(min_length=1, max_length=2000), AfterValidator(_not_blank)]
 Text = Annotated[str, Field(min_length=1, max_length=20_000), AfterValidator(_not_blank)]
 Count = Annotated[int, Strict(), Field(ge=0, le=2**31 - 1)]
 Flag = Annotated[bool, Strict()]
@@ -84,12 +88,18 @@ class Reason(Request):
 
 M = TypeVar("M", bound=BaseModel)
 
-MOST_FAULTS = 10_000
+MAX_ERRORS = 10_000
 _MESSAGES = {
     "missing": "This field is required.",
     "extra_forbidden": "There is no such field. Remove it, or check its spelling.",
     "model_type": "Give a JSON object.",
     "timezone_aware": "Add an offset to this time, such as Z or +01:00.",
+}
+# Filled in from the error's context.
+_LIMITS = {
+    "string_too_long": "Use at most {max_length:,} characters.",
+    "too_long": "List at most {max_length:,}.",
+    "too_short": "List at least {min_length:,}.",
 }
 
 
@@ -99,7 +109,7 @@ def validate(model: type[M], value: Mapping[str, Any] | Any) -> M:
         return model.model_validate(value)
     except ValidationError as failure:
         # Pydantic lists all or none, and a megabyte of faults takes hundreds to list.
-        if (count := failure.error_count()) > MOST_FAULTS:
+        if (count := failure.error_count()) > MAX_ERRORS:
             raise Invalid(
                 {"body": f"This has {count:,} faults. Send a small part of it, to see what they are."}
             ) from None
@@ -126,4 +136,6 @@ def _field(error: ErrorDetails) -> str:
 
 
 def _message(error: ErrorDetails) -> str:
+    if limit := _LIMITS.get(error["type"]):
+        return limit.format_map(error["ctx"])
     return _MESSAGES.get(error["type"]) or error["msg"].removeprefix("Value error, ").rstrip(".") + "."

@@ -1,4 +1,4 @@
-"""Where django-allauth asks how this site does things."""
+"""This site's django-allauth adapters."""
 
 import logging
 from typing import Any
@@ -102,5 +102,5 @@ class ResetKeys(PasswordResetTokenGenerator):
 
 
 def needs_second_factor(person: Actor) -> bool:
-    """For someone with no password, that is the company's provider's business."""
+    """Whether they must have one. Someone with no password signs in through the provider, which decides that."""
     return bool(settings.REQUIRE_TOTP) and person.has_usable_password()

@@ -9,14 +9,15 @@ from allauth.core.exceptions import ImmediateHttpResponse
 from allauth.socialaccount.adapter import DefaultSocialAccountAdapter
 from allauth.socialaccount.models import SocialLogin
 from allauth.socialaccount.providers.openid_connect import views
+from django.contrib import messages
 from django.contrib.auth import logout
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
-from core.actions.signin import admit
+from core.actions.signin import TOO_MANY_GROUPS, admit
 from core.errors import Problem
-from core.pages import sentences
 from core.rules.claims import identity_of
+from core.web.pages import problem_messages
 
 logger = logging.getLogger(__name__)
 
@@ -30,7 +31,7 @@ class Company(DefaultSocialAccountAdapter):
         return sociallogin.user
 
     def pre_social_login(self, request: HttpRequest, sociallogin: SocialLogin) -> NoReturn:
-        """Finish here. From this point allauth would save every claim, and keep the ID token in the session."""
+        """Complete the sign-in here. Otherwise allauth would save every claim, and keep the ID token in the session."""
         claims, options = sociallogin.account.extra_data, sociallogin.provider.app.settings
         try:
             identity = identity_of(
@@ -44,9 +45,11 @@ class Company(DefaultSocialAccountAdapter):
         try:
             person = admit(identity)
         except Problem as problem:
-            raise ImmediateHttpResponse(_turned_away(request, " ".join(sentences(problem)), 403)) from None
+            raise ImmediateHttpResponse(_refusal_page(request, " ".join(problem_messages(problem)), 403)) from None
         logout(request)
         request.session.set_expiry(SESSION)
+        if identity.roles is None:
+            messages.warning(request, f"{TOO_MANY_GROUPS} Your earlier roles hold for a limited time.")
         raise ImmediateHttpResponse(perform_login(request, person, redirect_url=sociallogin.get_redirect_url(request)))
 
     def on_authentication_error(
@@ -54,7 +57,7 @@ class Company(DefaultSocialAccountAdapter):
     ) -> NoReturn:
         if exception:
             logger.warning("The identity provider's answer was not accepted.", exc_info=exception)
-        raise ImmediateHttpResponse(_turned_away(request, UNFINISHED, 401))
+        raise ImmediateHttpResponse(_refusal_page(request, UNFINISHED, 401))
 
 
 def leave_for_provider(request: HttpRequest, provider_id: str) -> HttpResponse:
@@ -62,7 +65,7 @@ def leave_for_provider(request: HttpRequest, provider_id: str) -> HttpResponse:
         response: HttpResponse = views.login(request, provider_id)
     except (OSError, KeyError):
         logger.exception("The identity provider's configuration could not be read.")
-        return _turned_away(request, "Your company's sign-in is not answering. Try again in a moment.", 502)
+        return _refusal_page(request, "Your company's sign-in is not answering. Try again in a moment.", 502)
     return response
 
 
@@ -71,9 +74,9 @@ def return_from_provider(request: HttpRequest, provider_id: str) -> HttpResponse
         response: HttpResponse = views.callback(request, provider_id)
     except OSError:
         logger.exception("The identity provider's configuration could not be read.")
-        return _turned_away(request, UNFINISHED, 502)
+        return _refusal_page(request, UNFINISHED, 502)
     return response
 
 
-def _turned_away(request: HttpRequest, reason: str, status: int) -> HttpResponse:
+def _refusal_page(request: HttpRequest, reason: str, status: int) -> HttpResponse:
     return render(request, "account/turned_away.html", {"reason": reason}, status=status)

@@ -7,25 +7,25 @@ from allauth.mfa.base import forms as second_step
 from allauth.mfa.totp import forms as totp
 from django import forms
 
-from core.forms import PASSWORD_ADVICE
 from core.models import Actor
+from core.web.forms import PASSWORD_ADVICE
 
 
-class Worded(forms.Form):
+class RelabelledForm(forms.Form):
     """Gives fields a label and help of our own, and no placeholder."""
 
-    words: dict[str, tuple[str, str]] = {}
+    labels: dict[str, tuple[str, str]] = {}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        for name, (label, help_text) in self.words.items():
+        for name, (label, help_text) in self.labels.items():
             field = self.fields[name]
             field.label, field.help_text = label, help_text
             field.widget.attrs.pop("placeholder", None)
 
 
-class SignIn(Worded, account.LoginForm):
-    words = {"login": ("Name", ""), "password": ("Password", "")}
+class SignIn(RelabelledForm, account.LoginForm):
+    labels = {"login": ("Name", ""), "password": ("Password", "")}
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
@@ -36,12 +36,12 @@ class SignIn(Worded, account.LoginForm):
         return "username" if field_name == "login" else field_name
 
 
-class ConfirmPassword(Worded, account.ReauthenticateForm):
-    words = {"password": ("Password", "")}
+class ConfirmPassword(RelabelledForm, account.ReauthenticateForm):
+    labels = {"password": ("Password", "")}
 
 
-class AskForReset(Worded, account.ResetPasswordForm):
-    words = {"email": ("Email", "The address on your Casekeep account.")}
+class AskForReset(RelabelledForm, account.ResetPasswordForm):
+    labels = {"email": ("Email", "The address on your Casekeep account.")}
 
     def clean_email(self) -> str:
         """Someone who signs in through the company has no password, and cannot get one this way."""
@@ -51,17 +51,17 @@ class AskForReset(Worded, account.ResetPasswordForm):
         return email
 
 
-class ChoosePassword(Worded, account.ResetPasswordKeyForm):
-    words = {"password1": ("New password", PASSWORD_ADVICE), "password2": ("New password again", "")}
+class ChoosePassword(RelabelledForm, account.ResetPasswordKeyForm):
+    labels = {"password1": ("New password", PASSWORD_ADVICE), "password2": ("New password again", "")}
 
 
-class EnterCode(Worded, second_step.AuthenticateForm):
-    words = {"code": ("Code", "From your authenticator app, or one of your recovery codes.")}
+class EnterCode(RelabelledForm, second_step.AuthenticateForm):
+    labels = {"code": ("Code", "From your authenticator app, or one of your recovery codes.")}
 
 
-class ConfirmCode(Worded, second_step.ReauthenticateForm):
-    words = EnterCode.words
+class ConfirmCode(RelabelledForm, second_step.ReauthenticateForm):
+    labels = EnterCode.labels
 
 
-class FirstCode(Worded, totp.ActivateTOTPForm):
-    words = {"code": ("Code", "The six digits that the app now shows.")}
+class FirstCode(RelabelledForm, totp.ActivateTOTPForm):
+    labels = {"code": ("Code", "The six digits that the app now shows.")}

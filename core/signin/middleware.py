@@ -5,9 +5,9 @@ from django.shortcuts import redirect
 from django.urls import reverse
 from django_htmx.http import HttpResponseClientRedirect
 
-from core.middleware import View
 from core.models import Actor
 from core.signin.adapters import needs_second_factor
+from core.web.middleware import View
 
 
 def require_second_factor(get_response: View) -> View:

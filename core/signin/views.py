@@ -20,11 +20,12 @@ from django.urls import reverse_lazy
 from django.views.decorators.debug import sensitive_post_parameters
 
 from core.actions.actors import set_password
-from core.actions.signin import note
+from core.actions.signin import record_event
 from core.errors import Forbidden
-from core.forms import PASSWORD_ADVICE
-from core.pages import PageRequest, page, posted, submit
 from core.signin.adapters import needs_second_factor
+from core.web.binding import form_page, shows
+from core.web.forms import PASSWORD_ADVICE
+from core.web.pages import PageRequest, posted
 
 
 class SignIn(account.LoginView):
@@ -50,7 +51,7 @@ class ChoosePassword(account.PasswordResetFromKeyView):
 
 
 @sensitive_post_parameters()
-@page()
+@form_page(lock=None)
 def change_password(request: PageRequest) -> HttpResponse:
     person = request.user
     if not person.has_usable_password():
@@ -63,7 +64,9 @@ def change_password(request: PageRequest) -> HttpResponse:
     form.fields["new_password1"].help_text = PASSWORD_ADVICE
     form.fields["new_password2"].label = "New password again"
     form.fields["new_password2"].help_text = ""
-    if submit(form, lambda: set_password(person=person, password=form.cleaned_data["new_password1"], by=person)):
+    if shows(request).submit(
+        form, lambda: set_password(person=person, password=form.cleaned_data["new_password1"], by=person)
+    ):
         update_session_auth_hash(request, person)
         messages.success(request, "Your password is changed, and you are signed out everywhere else.")
         return redirect("/")
@@ -86,7 +89,7 @@ class Journalled:
     def form_valid(self, form: Any) -> Any:
         with transaction.atomic():
             response = super().form_valid(form)  # type: ignore[misc]
-            note(self.event, self.request.user, by=self.request.user)
+            record_event(self.event, self.request.user, by=self.request.user)
         return response
 
 

@@ -1,4 +1,4 @@
-"""CSV and its relatives."""
+"""Reads CSV and TSV, with any common separator."""
 
 import csv
 import io
@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Iterator
 
 from core.tables import formulas
-from core.tables.encodings import decode
-from core.tables.sheets import MOST_CELLS, Sheet, UnreadableTableError, filled_rows
+from core.tables.encodings import encoding_of
+from core.tables.sheets import MAX_CELLS, Sheet, UnreadableTableError, filled_rows
 
 _SEPARATORS = "\t;,|"
 _SAMPLE = 60_000
@@ -17,7 +17,13 @@ _CODE_FENCE = re.compile(r"\A\s*```\w*|```\s*\Z")
 
 
 def read_delimited(data: bytes, encoding: str | None = None) -> Sheet:
-    text, guessed = decode(data, encoding)
+    encoding = encoding_of(io.BytesIO(data), encoding)
+    try:
+        text = data.decode(encoding)
+    except UnicodeError:
+        raise UnreadableTableError(
+            f"The file is not a table in {encoding}. Give its encoding, or save it as CSV UTF-8 or XLSX."
+        ) from None
     text = _CODE_FENCE.sub("", text.removeprefix("\ufeff").removesuffix("\x1a"))
     if len(re.findall(r"[\x01-\x08\x0e-\x1a]", text[:_SAMPLE])) > len(text[:_SAMPLE]) / 50 or text.startswith("%PDF"):
         raise UnreadableTableError("This is not a table. Save it from a spreadsheet as CSV or XLSX.")
@@ -25,9 +31,9 @@ def read_delimited(data: bytes, encoding: str | None = None) -> Sheet:
         text, separator = text[declared.end() :], declared[1]
     else:
         separator = max(_SEPARATORS, key=lambda candidate: _regularity(text[:_SAMPLE], candidate))
-    if text.count(separator) + max(text.count("\n"), text.count("\r")) > MOST_CELLS:
-        raise UnreadableTableError(f"The file has more than {MOST_CELLS:,} cells. Split it.")
-    return Sheet("", filled_rows(map(formulas.restore, cells) for cells in _records(text, separator)), guessed)
+    if text.count(separator) + max(text.count("\n"), text.count("\r")) > MAX_CELLS:
+        raise UnreadableTableError(f"The file has more than {MAX_CELLS:,} cells. Split it.")
+    return Sheet("", filled_rows(map(formulas.restore, cells) for cells in _records(text, separator)), encoding)
 
 
 def _regularity(sample: str, separator: str) -> tuple[int, int]:

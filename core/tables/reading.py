@@ -1,14 +1,14 @@
-"""Reading a file by what it holds, whatever its name says, and finding the table in it."""
+"""Reads a file as XLSX or CSV according to its content, and finds the header row."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from core.tables.delimited import read_delimited
-from core.tables.sheets import LARGEST_FILE, Row, Sheet, UnreadableTableError
+from core.tables.sheets import MAX_FILE_BYTES, Row, Sheet, UnreadableTableError
 from core.tables.workbooks import read_workbook
 
-MOST_TITLE_ROWS = 50
-TOO_LARGE = f"The file is over {LARGEST_FILE >> 20} MiB. Split it."
+MAX_TITLE_ROWS = 50
+TOO_LARGE = f"The file is over {MAX_FILE_BYTES >> 20} MiB. Split it."
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,7 +21,7 @@ class Table:
 
 def read_sheets(data: bytes, *, encoding: str | None = None) -> list[Sheet]:
     """The sheets that hold anything. There is at least one."""
-    if len(data) > LARGEST_FILE:
+    if len(data) > MAX_FILE_BYTES:
         raise UnreadableTableError(TOO_LARGE)
     if data.startswith(b"\xd0\xcf\x11\xe0"):
         raise UnreadableTableError("This is an old XLS workbook, or has a password. Save it as plain XLSX or CSV.")
@@ -33,7 +33,7 @@ def read_sheets(data: bytes, *, encoding: str | None = None) -> list[Sheet]:
 
 def find_table(sheet: Sheet, score: Callable[[Sequence[str]], int]) -> Table:
     """The header is the first row that scores best. If none scores 2, it is the first of the usual width."""
-    top = sheet.rows[:MOST_TITLE_ROWS]
+    top = sheet.rows[:MAX_TITLE_ROWS]
     header = max(top, key=lambda row: score(_headings(row)))
     if score(_headings(header)) < 2:
         widest = max(len(row.cells) for row in top)

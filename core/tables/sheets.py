@@ -1,12 +1,12 @@
-"""What a file of any format is read into."""
+"""The rows and sheets that every file format is read into, and their size limits."""
 
 import unicodedata
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-LARGEST_FILE = 10 << 20
-MOST_CELLS = 1_000_000
-MOST_COLUMNS = 1000
+MAX_FILE_BYTES = 10 << 20
+MAX_CELLS = 1_000_000
+MAX_COLUMNS = 1000
 
 
 class UnreadableTableError(Exception):
@@ -28,8 +28,8 @@ class Row:
 class Sheet:
     name: str
     rows: tuple[Row, ...]
-    # Set when the file is not Unicode and nobody said what it is.
-    guessed_encoding: str | None = None
+    # None for a workbook's sheet.
+    encoding: str | None = None
 
 
 def filled_rows(grid: Iterable[Iterable[str]]) -> tuple[Row, ...]:
@@ -40,8 +40,8 @@ def filled_rows(grid: Iterable[Iterable[str]]) -> tuple[Row, ...]:
         ]
         while cells and not cells[-1]:
             cells.pop()
-        if len(cells) > MOST_COLUMNS:
-            raise UnreadableTableError(f"Row {number} has more than {MOST_COLUMNS:,} columns. Keep just the table.")
+        if len(cells) > MAX_COLUMNS:
+            raise UnreadableTableError(f"Row {number} has more than {MAX_COLUMNS:,} columns. Keep just the table.")
         if cells:
             rows.append(Row(number, tuple(cells)))
     return tuple(rows)

@@ -10,19 +10,19 @@ from xml.parsers import expat
 
 from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from core.tables.sheets import MOST_CELLS, Sheet, UnreadableTableError, filled_rows
+from core.tables.sheets import MAX_CELLS, Sheet, UnreadableTableError, filled_rows
 
-LARGEST_UNPACKED = 50 << 20
+MAX_UNPACKED_BYTES = 50 << 20
 # A cell, its value, and the two that hold its text.
-_MOST_ELEMENTS = 4 * MOST_CELLS
+_MAX_ELEMENTS = 4 * MAX_CELLS
 _TOO_LARGE = "The workbook is too large once unpacked. Copy just the table to a new workbook, or save it as CSV."
 _DAMAGED = "This is not an XLSX workbook, or it is damaged. Save it again as XLSX or CSV."
 
 
 def read_workbook(data: bytes) -> list[Sheet]:
-    """Its visible sheets."""
+    """Read the workbook's visible sheets."""
     try:
-        _measure(data)
+        _check_size(data)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
         return [
             _sheet(workbook.get_sheet_by_name(about.name))
@@ -38,13 +38,13 @@ def read_workbook(data: bytes) -> list[Sheet]:
 def _sheet(sheet: CalamineSheet) -> Sheet:
     grid = [[_text(value) for value in row] for row in sheet.to_python(skip_empty_area=False)]
     # A cell merged downwards speaks for each of its rows.
-    room = LARGEST_UNPACKED
+    room = MAX_UNPACKED_BYTES
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or []:
         for row in grid[top + 1 : bottom + 1]:
             if left < len(row) and any(row):
                 row[left] = grid[top][left]
                 room -= len(row[left])
-            if (room := room - LARGEST_UNPACKED // MOST_CELLS) < 0:
+            if (room := room - MAX_UNPACKED_BYTES // MAX_CELLS) < 0:
                 raise UnreadableTableError(_TOO_LARGE)
     return Sheet(sheet.name, filled_rows(grid))
 
@@ -56,25 +56,25 @@ def _text(value: object) -> str:
     return value.isoformat() if isinstance(value, date | time) else str(value)
 
 
-def _measure(data: bytes) -> None:
+def _check_size(data: bytes) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         parts = archive.infolist()
         if not any(part.filename.lower().endswith("workbook.xml") for part in parts):
             raise UnreadableTableError(_DAMAGED)
-        if len(parts) > 2000 or sum(part.file_size for part in parts) > LARGEST_UNPACKED:
+        if len(parts) > 2000 or sum(part.file_size for part in parts) > MAX_UNPACKED_BYTES:
             raise UnreadableTableError(_TOO_LARGE)
-        extent = _Extent()
+        counter = _SizeCounter()
         for part in parts:
             # Reading stops at the stated size, and then fails the checksum of a part that understates it.
             with archive.open(part) as opened:
                 content = opened.read(part.file_size + 1)
             if re.search(rb"<([^\s<>:]++:)?(sheetData|sst)\b", content):
-                extent.add(content)
-        if extent.shared_text() > LARGEST_UNPACKED:
+                counter.add(content)
+        if counter.shared_text() > MAX_UNPACKED_BYTES:
             raise UnreadableTableError(_TOO_LARGE)
 
 
-class _Extent:
+class _SizeCounter:
     """Counts the cells from A1 to each sheet's last value, and the text that their shared strings expand to."""
 
     def __init__(self) -> None:
@@ -85,7 +85,7 @@ class _Extent:
 
     def add(self, part: bytes) -> None:
         self.elements += part.count(b"<") - part.count(b"</")
-        if self.elements > _MOST_ELEMENTS:
+        if self.elements > _MAX_ELEMENTS:
             raise UnreadableTableError(_TOO_LARGE)
         self.row = self.column = self.height = self.width = 0
         self.in_strings = False
@@ -107,7 +107,7 @@ class _Extent:
             self.column, self.shared = self.column + 1, attributes.get("t") == "s"
             if place := re.fullmatch(r"([A-Za-z]+)(\d+)", attributes.get("r", "")):
                 self.column, self.row = _column_number(place[1]), int(place[2])
-        elif self.tag == "sst" and int(attributes.get("uniqueCount") or 0) > _MOST_ELEMENTS:
+        elif self.tag == "sst" and int(attributes.get("uniqueCount") or 0) > _MAX_ELEMENTS:
             # Room for that many is reserved before any is read.
             raise UnreadableTableError(_TOO_LARGE)
         elif self.tag == "si":
@@ -115,7 +115,7 @@ class _Extent:
             self.lengths.append(0)
         elif self.tag in {"v", "is"}:
             self.height, self.width = max(self.height, self.row), max(self.width, self.column)
-            if self.cells + self.height * self.width > MOST_CELLS:
+            if self.cells + self.height * self.width > MAX_CELLS:
                 raise UnreadableTableError(_TOO_LARGE)
 
     def _characters(self, text: str) -> None:

@@ -1,19 +1,17 @@
 """Files for spreadsheets, in which text stays text and never runs as a formula."""
 
+import codecs
 import csv
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
-
-from openpyxl import Workbook
-from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
-from openpyxl.styles import Font
-from openpyxl.utils import get_column_letter
+from itertools import chain, islice
 
 from core.tables import formulas
 
 Value = str | int | float | Decimal | None
 
+ROWS_PER_PIECE = 500
 CONTENT_TYPES = {
     "csv": "text/csv; charset=utf-8",
     "xlsx": "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
@@ -21,16 +19,29 @@ CONTENT_TYPES = {
 
 
 def write_csv(headings: Sequence[str], rows: Iterable[Sequence[Value]]) -> bytes:
-    text = io.StringIO()
-    # All text is quoted, so that a spreadsheet which splits on another separator finds no formula after one.
-    writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
-    for row in (headings, *rows):
-        writer.writerow([formulas.defuse(value) if isinstance(value, str) else value for value in row])
+    return b"".join(stream_csv(headings, rows))
+
+
+def stream_csv(headings: Sequence[str], rows: Iterable[Sequence[Value]]) -> Iterator[bytes]:
     # Without the byte-order mark, Excel assumes the local code page.
-    return text.getvalue().encode("utf-8-sig")
+    yield codecs.BOM_UTF8
+    lines = chain([headings], rows)
+    while piece := list(islice(lines, ROWS_PER_PIECE)):
+        text = io.StringIO()
+        # All text is quoted, so that a spreadsheet which splits on another separator finds no formula after one.
+        writer = csv.writer(text, quoting=csv.QUOTE_NONNUMERIC)
+        for row in piece:
+            writer.writerow([formulas.defuse(value) if isinstance(value, str) else value for value in row])
+        yield text.getvalue().encode()
 
 
 def write_xlsx(headings: Sequence[str], rows: Iterable[Sequence[Value]], *, title: str) -> bytes:
+    # Slow to import, and few processes ever write a workbook.
+    from openpyxl import Workbook
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
     workbook = Workbook()
     sheet = workbook.worksheets[0]
     sheet.title, sheet.freeze_panes = title, "A2"

@@ -1,19 +1,20 @@
-"""The design system's template tags. docs/pages.md shows each in use."""
+"""The design system's template tags: `{% load ui %}`. A tone is neutral, info, good, warn or bad."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import datetime, timedelta
 from decimal import Decimal
+from functools import cache
 from typing import Any
 
 from django import template
 from django.core.paginator import Page
 from django.template.loader import render_to_string
-from django.utils import dateformat, timezone
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from heroicons.templatetags.heroicons import heroicon_outline
 
-from core.display import quantities, tones, values
+from core.web.display import quantities, tones, values
 
 register = template.Library()
 register.filter("visible", values.visible)
@@ -25,7 +26,9 @@ NOTHING = mark_safe('<span class="muted">—</span>')
 
 
 @register.simple_tag
+@cache
 def icon(name: str, size: int = 16) -> str:
+    """An outline icon from Heroicons."""
     return heroicon_outline(name, size=size, stroke_width=1.75, **{"class": "icon"})
 
 
@@ -41,11 +44,11 @@ def when(moment: datetime | str | None, exact: bool = True) -> SafeString:
         local = timezone.localtime(moment)
     except OverflowError:  # The first and last days of the calendar exist in only some zones.
         local = moment
-    short = dateformat.format(local, "j M, H:i T" if local.year == now.year else "j M Y, H:i T")
+    short = f"{local.day} {local:%b, %H:%M %Z}" if local.year == now.year else f"{local.day} {local:%b %Y, %H:%M %Z}"
     return format_html(
         '<time class="when" datetime="{}" title="{}"><span>{}</span>{}</time>',
         local.isoformat(timespec="seconds"),
-        dateformat.format(local, "l j F Y, H:i:s T"),
+        f"{local:%A} {local.day} {local:%B %Y, %H:%M:%S %Z}",
         quantities.relative(moment, now=now),
         format_html(' <span class="exact">{}</span>', short) if exact else "",
     )
@@ -53,6 +56,7 @@ def when(moment: datetime | str | None, exact: bool = True) -> SafeString:
 
 @register.simple_tag
 def badge(status: str | None, label: str = "", tone: str = "") -> SafeString:
+    """A status as a word and a colour. `core.web.display.tones` has each word's tone."""
     if not status:
         return NOTHING
     return format_html(
@@ -85,6 +89,7 @@ def duration(period: timedelta | float | None) -> str:
 
 @register.simple_tag
 def fields(value: object) -> SafeString:
+    """Any JSON value as nested fields."""
     return values.as_fields(value)
 
 
@@ -99,6 +104,7 @@ def raw_json(value: object, summary: str = "Raw JSON") -> SafeString:
 
 @register.simple_tag
 def diff(before: object, after: object, before_label: str = "Before", after_label: str = "After") -> SafeString:
+    """The fields that differ between two JSON values."""
     changes = list(values.changes(before, after))
     return _component("diff", changes=changes, before_label=before_label, after_label=after_label)
 
@@ -120,6 +126,7 @@ def meter(
 
 @register.simple_tag
 def stat(label: str, value: object, href: str = "", note: str = "", tone: str = "neutral") -> SafeString:
+    """A figure, inside `class="stats"`. None reads "No data"."""
     return _component("stat", label=label, value=value, href=href, note=note, tone=tone)
 
 
@@ -140,8 +147,16 @@ def pager(context: template.RequestContext, page: "Page[Any]", name: str = "page
     )
 
 
+@register.simple_tag(takes_context=True)
+def form_token(context: template.RequestContext, state: Mapping[str, object] | None = None) -> SafeString:
+    """The hidden fields of a form that changes something. It is bound to `state`, or else to what the view `shows`."""
+    shown = getattr(context.request, "shown", None)
+    return _component("form_token", csrf_token=context["csrf_token"], token=shown and shown.new_token(state))
+
+
 @register.simple_block_tag
 def callout(content: str, tone: str = "info", title: str = "", lead: bool = False) -> SafeString:
+    """A notice. `lead` makes it the page's opening sentence."""
     return _component("callout", content=content, tone=tone, title=title, lead=lead, icon=tones.ICONS[tone])
 
 

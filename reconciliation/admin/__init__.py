@@ -1,3 +1,1 @@
 from reconciliation.admin import destinations
-
-__all__ = ["destinations"]

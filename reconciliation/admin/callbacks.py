@@ -3,6 +3,7 @@
 from functools import partial
 
 from django import forms
+from django.contrib.admin.utils import quote
 from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
@@ -10,21 +11,21 @@ from django.urls import reverse
 from django.utils.html import format_html
 
 from cases.models import Destination
-from core import clock, keys
+from core import keys
 from core.admin.operations import Operation
+from core.db import clock
 from core.errors import Invalid
-from core.forms import explained
-from core.rules.signing import new_secret
-from core.rules.types import validate
+from core.rules.signing import PREFIX
+from core.rules.types import checked, validate
 from core.templatetags import ui
-from reconciliation.actions.destinations import DestinationSettings, set_destination
-from reconciliation.actions.receivers import MOST_SECRETS
+from core.web.forms import explained
+from reconciliation.actions.destinations import MAX_SECRETS, DestinationSettings, set_destination
 from reconciliation.queries.callbacks import parked, receiver_of, secrets_of
 from reconciliation.rules import signatures
 from reconciliation.rules.signatures import Scheme
 
-# Stands for a secret in the form. Its place in the list would not do: that can change while the form is open.
-_handle = partial(keys.pseudonym, "callback secret")
+# Identifies a secret in the form. Its index would not do, since that can change while the form is open.
+_secret_id = partial(keys.pseudonym, "callback secret")
 
 
 class EditCallbacks(Operation[Destination]):
@@ -65,24 +66,27 @@ class EditCallbacks(Operation[Destination]):
         retire = self.fields["retire"]
         if self.added and isinstance(retire, forms.ChoiceField):
             retire.choices = [
-                (_handle(secret), format_html("<span>Secret {}, added {}</span>", number, ui.when(added)))
+                (_secret_id(secret), format_html("<span>Secret {}, added {}</span>", number, ui.when(added)))
                 for number, (secret, added) in enumerate(secrets_of(self.receiver).items(), start=1)
             ]
         else:
             del self.fields["retire"]
 
+    def state(self) -> dict[str, object]:
+        return {"Scheme": self.receiver and self.receiver.scheme, "Secrets added": self.added}
+
     @transaction.atomic
     def perform(self) -> Destination:
         scheme, retired = Scheme(self.cleaned_data["scheme"]), self.cleaned_data.get("retire", [])
         receiver = receiver_of(Destination.objects.select_for_update(no_key=True).get(pk=self.row.pk))
-        kept = [secret for secret in secrets_of(receiver) if _handle(secret) not in retired]
+        kept = [secret for secret in secrets_of(receiver) if _secret_id(secret) not in retired]
         if receiver and kept and receiver.scheme != scheme:
             raise Invalid({"scheme": "The present secrets belong to the other scheme. Retire them in the same step."})
         wanted = [*kept, *self._new_secrets(scheme)]
         if not wanted and not retired:
             raise Invalid({"pasted": "Callbacks need a secret. Paste one, or have one generated."})
-        if len(wanted) > MOST_SECRETS:
-            raise Invalid({"retire": f"A destination has at most {MOST_SECRETS} secrets. Retire one."})
+        if len(wanted) > MAX_SECRETS:
+            raise Invalid({"retire": f"A destination has at most {MAX_SECRETS} secrets. Retire one."})
         given = {"callbacks": {"scheme": scheme, "secrets": wanted} if wanted else None}
         return set_destination(name=self.row.name, settings=validate(DestinationSettings, given), by=self.by)
 
@@ -100,12 +104,7 @@ class EditCallbacks(Operation[Destination]):
                 raise Invalid({"generate": "Stripe makes its own secret. Paste the endpoint's signing secret."})
             if pasted:
                 raise Invalid({"generate": "Paste a secret or generate one, not both."})
-            self.generated = new_secret()
+            back = reverse("admin:cases_destination_change", args=[quote(self.row.pk)])
+            self.generated = self.shown.secret(PREFIX, back=back)
             return [self.generated]
-        if not pasted:
-            return []
-        try:
-            signatures.check_secret(scheme, pasted)
-        except ValueError as error:
-            raise Invalid({"pasted": str(error)}) from None
-        return [pasted]
+        return [checked(pasted, partial(signatures.check_secret, scheme), field="pasted")] if pasted else []

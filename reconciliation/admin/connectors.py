@@ -2,7 +2,6 @@
 
 from typing import Any, ClassVar
 
-from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.admin.utils import quote
@@ -13,24 +12,24 @@ from django.shortcuts import redirect
 from cases.models import Destination
 from core.admin.operations import Operation
 from core.errors import Invalid
-from core.pages import STALE, replace_value
 from reconciliation.actions.destinations import DestinationSettings, set_destination, try_connection
-from reconciliation.admin.setting_parts import Words, parts_of
+from reconciliation.admin.setting_parts import Labels, parts_of
 from reconciliation.connectors import registry
 from reconciliation.connectors.http_settings import PLACEHOLDERS, HttpSettings
 from reconciliation.queries.conditions import connector_label
 from reconciliation.queries.connections import connection_of, health_of, shown_settings
+from reconciliation.rules.paging import STYLES
 
-FILLED = ", ".join(f"{{{name}}}" for name in sorted(PLACEHOLDERS))
-NESTING = "A dot nests a field, as in refund.amount."
+PLACEHOLDER_LIST = ", ".join(f"{{{name}}}" for name in sorted(PLACEHOLDERS))
+NESTING_HELP = "A dot nests a field, as in refund.amount."
 
-WORDS: Words = {"timeout_seconds": ("Timeout in seconds", "")}
-HTTP_WORDS: Words = {
+LABELS: Labels = {"timeout_seconds": ("Timeout in seconds", "")}
+HTTP_LABELS: Labels = {
     "token": ("Bearer token", "Sent with every call, in the Authorization header."),
-    "send": ("Send effects", "Used only while the destination is brokered."),
-    "send.url": ("URL to send to", f"The URL, headers and body may hold {FILLED}."),
+    "send": ("Send effects", "Used only while “Sent by Casekeep” is on."),
+    "send.url": ("URL to send to", f"The URL, headers and body may hold {PLACEHOLDER_LIST}."),
     "send.headers": ("Headers for sending", "Idempotency-Key is always sent."),
-    "send.body": ("Body", f"With no rows: the action, subject, amount, currency and arguments. {NESTING}"),
+    "send.body": ("Body", f"With no rows: the action, subject, amount, currency and arguments. {NESTING_HELP}"),
     "send.correlation_field": ("Identifier field", ""),
     "readback": ("Read effects back", "This is how Casekeep settles an unknown outcome by itself."),
     "readback.url": (
@@ -38,9 +37,11 @@ HTTP_WORDS: Words = {
         "Put {idempotency_key} in it, unless it is a list to search. 404 means absent.",
     ),
     "readback.headers": ("Headers for reading", ""),
-    "readback.body": ("Body", f"For a readback by POST. {NESTING}"),
+    "readback.body": ("Body", f"For a readback by POST. {NESTING_HELP}"),
     "readback.fields": ("Field mapping", ""),
     "readback.minor_units": ("Amounts are in minor units", "Such as cents."),
+    "readback.negative_amounts": ("Amounts are negative", "Such as -51.90 for a refund of 51.90."),
+    "readback.created_field": ("Creation time field", ""),
     "readback.status": ("Records have a status", "A value that is not listed here tells nothing."),
     "readback.status.field": ("Status field", ""),
     "succeeded": ("Values that mean succeeded", "One to a line."),
@@ -48,9 +49,21 @@ HTTP_WORDS: Words = {
     "failed": ("Values that mean failed", "One to a line."),
     "readback.search": ("Search a list", "The URL lists effects, and Casekeep goes through every page."),
     "readback.search.items": ("List field", ""),
+    "readback.search.paging": (
+        "How the list is paged",
+        "Until you choose, Casekeep can find an effect here, but cannot tell that one is absent. The settings below "
+        "are only for a list that differs from the kind that you choose.",
+    ),
+    **{f"readback.search.paging.{name}": (style.label, "") for name, style in STYLES.items()},
     "readback.search.next_field": ("Next page field", ""),
-    "cursor_parameter": ("", "The query parameter that takes the cursor, if the next page field is not a URL."),
-    "source": ("Read source versions", "So that a change made during a pause is seen before dispatch."),
+    "more_field": ("“Has more” field", ""),
+    "last_field": ("“Is last” field", ""),
+    "paging_in_body": ("Send the paging parameter in the body", "For a search by POST."),
+    "minor_unit_exponents": (
+        "Decimals of minor units",
+        "Only where this destination's differ from ISO 4217's, or Casekeep asks. For example, name IDR and value 0.",
+    ),
+    "source": ("Read source versions", "So that a change made during a pause is seen before sending."),
     "source.url": ("URL of a source", ""),
 }
 
@@ -61,8 +74,6 @@ class SetConnector(Operation[Destination]):
     template = "admin/reconciliation/connector_form.html"
     chosen: ClassVar[str | None] = None
 
-    revision = forms.IntegerField(widget=forms.HiddenInput)
-
     @classmethod
     def of_type(cls, kind: str | None) -> type["SetConnector"]:
         return type(cls.__name__, (cls,), {"chosen": kind})
@@ -72,15 +83,13 @@ class SetConnector(Operation[Destination]):
         self.types = {kind: connector_label(kind) for kind in settings.CONNECTORS}
         self.kind = self.chosen or (connection.type if connection and connection.type in self.types else "http")
         self.replaces = connector_label(connection.type) if connection and connection.type != self.kind else ""
-        self.initial["revision"] = connection.version if connection else 0
         stored = shown_settings(connection) if connection and not self.replaces else {}
         model = registry.connector_class(self.kind).settings_model
-        self.root = parts_of(self, model, stored, {**WORDS, **HTTP_WORDS} if issubclass(model, HttpSettings) else WORDS)
+        self.root = parts_of(
+            self, model, stored, {**LABELS, **HTTP_LABELS} if issubclass(model, HttpSettings) else LABELS
+        )
 
     def clean(self) -> None:
-        if self.cleaned_data.get("revision") != self.initial["revision"]:
-            self.add_error(None, STALE)
-            replace_value(self, "revision", str(self.initial["revision"]))
         if not self.root.is_valid():
             self.add_error(None, "Nothing was saved. Check the marked rows.")
 
@@ -89,14 +98,14 @@ class SetConnector(Operation[Destination]):
         try:
             return set_destination(name=self.row.name, settings=given, by=self.by)
         except Invalid as invalid:
-            placed: dict[str, list[str]] = {}
-            for path, said in invalid.errors.items():
-                name, lead = self._place(path)
-                placed.setdefault(name, []).extend(lead + each for each in said)
-            raise Invalid(placed) from None
+            errors: dict[str, list[str]] = {}
+            for path, texts in invalid.errors.items():
+                name, prefix = self._field_for(path)
+                errors.setdefault(name, []).extend(prefix + each for each in texts)
+            raise Invalid(errors) from None
 
-    def _place(self, path: str) -> tuple[str, str]:
-        """The field that an error belongs beside, and the words that it needs if there is none."""
+    def _field_for(self, path: str) -> tuple[str, str]:
+        """The form field for an error's path, and a prefix for the message if there is no such field."""
         steps = tuple(path.split(".")[1:])
         part = [each for each in self.root.walk() if steps[: len(each.setting.path)] == each.setting.path][-1]
         if part.names:
@@ -107,7 +116,8 @@ class SetConnector(Operation[Destination]):
 
 class TryConnection(Operation[Destination]):
     slug, label, done = "test", "Test the connection", "The destination answered, and nothing was written."
-    effect = "Casekeep makes a read with the saved settings. It writes nothing to the destination."
+    effect = "Casekeep reads with the saved settings, and checks that a made-up key finds nothing. It writes nothing."
+    atomic = False
 
     @classmethod
     def applies_to(cls, row: Destination) -> bool:
@@ -118,8 +128,10 @@ class TryConnection(Operation[Destination]):
         return self.row
 
     def receipt(self, request: HttpRequest, row: Destination) -> HttpResponse:
-        if self.health.fault:
-            messages.error(request, f"The test failed. {self.health.explanation}")
+        if self.health.read_fault:
+            messages.error(request, f"The test failed. {self.health.read_fault.explanation}")
+        elif self.health.send_fault:
+            messages.warning(request, f"Reading works, but the test cannot try a send. {self.health.explanation}")
         elif self.health.proven:
             messages.success(request, self.done)
         else:
@@ -141,7 +153,9 @@ class RemoveConnector(Operation[Destination]):
 
     def clean(self) -> None:
         if self.row.brokered:
-            self.add_error(None, "Casekeep sends through this connector. Turn off “Brokered” in the settings first.")
+            self.add_error(
+                None, "Casekeep sends through this connector. Turn off “Sent by Casekeep” in the settings first."
+            )
 
     def perform(self) -> Destination:
         return set_destination(name=self.row.name, settings=DestinationSettings(connector=None), by=self.by)

@@ -11,16 +11,16 @@ from pydantic import BaseModel, SecretStr
 from pydantic.fields import FieldInfo
 from pydantic_core import to_jsonable_python
 
-from core.display.values import label
-from core.forms import LinesField
+from core.web.display.values import label
+from core.web.forms import LinesField
 from reconciliation.admin import setting_rows as rows
 from reconciliation.rules.masking import MASK
 
 # A part with this value is not sent, so the model's default applies, or the model says that it is required.
 LEFT_OUT = object()
 
-# A label and a line of help, by a setting's dotted path or by its last step.
-Words = Mapping[str, tuple[str, str]]
+# A label and a line of help, by a setting's dotted path or by its last step. A choice adds its value to the path.
+Labels = Mapping[str, tuple[str, str]]
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ class Part(ABC):
     def value(self) -> Any: ...
 
     def is_valid(self) -> bool:
-        """For what the form's own validation does not reach."""
+        """Validate what the form itself does not, such as a formset."""
         return True
 
     def walk(self) -> Iterator["Part"]:
@@ -63,11 +63,11 @@ class Part(ABC):
         self.names.append(self.setting.name + suffix)
         self.form.fields[self.names[-1]] = field
 
-    def _typed(self, suffix: str = "") -> Any:
+    def _cleaned(self, suffix: str = "") -> Any:
         return self.form.cleaned_data.get(self.setting.name + suffix)
 
 
-class Plain(Part):
+class FieldPart(Part):
     def __init__(self, form: forms.Form, setting: Setting, field: forms.Field) -> None:
         super().__init__(form, setting)
         field.label, field.help_text, field.initial = setting.label, setting.help, setting.value
@@ -77,20 +77,19 @@ class Plain(Part):
         self._add(field)
 
     def value(self) -> Any:
-        typed = self._typed()
-        if typed not in (None, "", []):
-            return typed
+        cleaned = self._cleaned()
+        if cleaned not in (None, "", []):
+            return cleaned
         if self.setting.optional:
-            return typed if typed == self.setting.value else None
-        return LEFT_OUT if self.setting.required or typed is None else typed
+            return cleaned if cleaned == self.setting.value else None
+        return LEFT_OUT if self.setting.required or cleaned is None else cleaned
 
 
-class Secret(Part):
+class SecretPart(Part):
     def __init__(self, form: forms.Form, setting: Setting) -> None:
         super().__init__(form, setting)
         self.stored = setting.value == MASK
-        advice = rows.TYPE_AGAIN if form.data.get(setting.name) else setting.help
-        field = rows.SecretInput(stored=self.stored, label=setting.label, help_text=advice)
+        field = rows.SecretInput(stored=self.stored, label=setting.label, help_text=setting.help)
         field.required = setting.required
         field.validate = lambda value: None  # type: ignore[method-assign]
         self._add(field)
@@ -98,11 +97,11 @@ class Secret(Part):
             self._add(forms.BooleanField(label=f"Remove the stored {setting.label.lower()}", required=False), "-remove")
 
     def value(self) -> Any:
-        return self._typed() or (MASK if self.stored and not self._typed("-remove") else LEFT_OUT)
+        return self._cleaned() or (MASK if self.stored and not self._cleaned("-remove") else LEFT_OUT)
 
 
-class Kept(Part):
-    """A setting of a type that has no control."""
+class ReadOnlyPart(Part):
+    """A setting whose type has no form control. Its stored value is kept."""
 
     template = "admin/reconciliation/parts/kept.html"
 
@@ -110,7 +109,7 @@ class Kept(Part):
         return LEFT_OUT if self.setting.value is None and not self.setting.optional else self.setting.value
 
 
-class Pairs(Part):
+class MappingPart(Part):
     template = "admin/reconciliation/parts/rows.html"
 
     def __init__(self, form: forms.Form, setting: Setting, *, keys: Any, secret: bool) -> None:
@@ -130,7 +129,7 @@ class Pairs(Part):
         return None if not pairs and self.setting.optional and self.setting.value is None else pairs
 
 
-class Body(Part):
+class BodyPart(Part):
     template = "admin/reconciliation/parts/rows.html"
 
     def __init__(self, form: forms.Form, setting: Setting) -> None:
@@ -152,31 +151,31 @@ class Body(Part):
         return self.setting.value if self._is_kept() else rows.body_from(self.rows.pairs())
 
     def _is_kept(self) -> bool:
-        return self.kept and not self._typed("-replace")
+        return self.kept and not self._cleaned("-replace")
 
 
-class Group(Part):
-    """A model. One that is optional has a checkbox that turns it on."""
+class GroupPart(Part):
+    """A nested settings model. One that is optional has a checkbox that turns it on."""
 
     template = "admin/reconciliation/parts/group.html"
 
-    def __init__(self, form: forms.Form, setting: Setting, words: Words) -> None:
+    def __init__(self, form: forms.Form, setting: Setting, labels: Labels) -> None:
         super().__init__(form, setting)
         if setting.optional:
             on = setting.value is not None
             self._add(forms.BooleanField(label=setting.label, help_text=setting.help, required=False, initial=on))
         self.parts = [
-            _part_for(form, _setting(setting, name, field, words), words)
+            _part_for(form, _setting(setting, name, field, labels), labels)
             for name, field in setting.type.model_fields.items()
         ]
         # What must be filled in comes first, and what every connector inherits comes last.
         self.parts.sort(key=lambda part: (not part.setting.required, part.setting.path == ("timeout_seconds",)))
 
     def groups(self) -> list[Part]:
-        return [part for part in self.parts if isinstance(part, Group)]
+        return [part for part in self.parts if isinstance(part, GroupPart)]
 
     def others(self) -> list[Part]:
-        return [part for part in self.parts if not isinstance(part, Group)]
+        return [part for part in self.parts if not isinstance(part, GroupPart)]
 
     def walk(self) -> Iterator[Part]:
         yield self
@@ -193,50 +192,53 @@ class Group(Part):
         return {name: value for name, value in values.items() if value is not LEFT_OUT}
 
     def _is_off(self) -> bool:
-        return self.setting.optional and not self._typed()
+        return self.setting.optional and not self._cleaned()
 
 
-def parts_of(form: forms.Form, model: type[BaseModel], stored: dict[str, Any], words: Words) -> Group:
-    return Group(form, Setting((), model, optional=False, required=True, value=stored, label="", help=""), words)
+def parts_of(form: forms.Form, model: type[BaseModel], stored: dict[str, Any], labels: Labels) -> GroupPart:
+    return GroupPart(form, Setting((), model, optional=False, required=True, value=stored, label="", help=""), labels)
 
 
-def _setting(parent: Setting, name: str, field: FieldInfo, words: Words) -> Setting:
-    path, (kind, optional) = (*parent.path, name), _bare(field.annotation)
+def _setting(parent: Setting, name: str, field: FieldInfo, labels: Labels) -> Setting:
+    path, (kind, optional) = (*parent.path, name), _unwrap(field.annotation)
     default = None if field.is_required() else field.get_default(call_default_factory=True)
     value = (parent.value or {}).get(name, None if kind is SecretStr else to_jsonable_python(default))
-    title, advice = words.get(".".join(path)) or words.get(name) or ("", "")
+    title, help_text = labels.get(".".join(path)) or labels.get(name) or ("", "")
     title = title or field.title or " ".join("URL" if word.lower() == "url" else word for word in label(name).split())
-    advice = advice or (field.description or "").replace("`", "")
-    return Setting(path, kind, optional, field.is_required(), value, title, advice)
+    help_text = help_text or (field.description or "").replace("`", "")
+    return Setting(path, kind, optional, field.is_required(), value, title, help_text)
 
 
-def _bare(annotation: Any) -> tuple[Any, bool]:
+def _unwrap(annotation: Any) -> tuple[Any, bool]:
     """A type without its constraints, which the model checks, and whether it may be None."""
     origin, arguments = get_origin(annotation), get_args(annotation)
     if origin is Annotated:
-        return _bare(arguments[0])
+        return _unwrap(arguments[0])
     if origin in (Union, UnionType) and len(arguments) == 2 and NoneType in arguments:
-        return _bare(next(each for each in arguments if each is not NoneType))[0], True
+        return _unwrap(next(each for each in arguments if each is not NoneType))[0], True
     return annotation, False
 
 
-def _part_for(form: forms.Form, setting: Setting, words: Words) -> Part:
+def _part_for(form: forms.Form, setting: Setting, labels: Labels) -> Part:
     kind = setting.type
-    origin, inner = get_origin(kind), [_bare(each)[0] for each in get_args(kind)]
+    origin, inner = get_origin(kind), [_unwrap(each)[0] for each in get_args(kind)]
     if origin is None and isinstance(kind, type) and issubclass(kind, BaseModel):
-        return Group(form, setting, words)
+        return GroupPart(form, setting, labels)
     if kind is SecretStr:
-        return Secret(form, setting)
+        return SecretPart(form, setting)
     if kind is Any:
-        return Body(form, setting)
-    if origin is dict and inner[1] in (str, SecretStr):
-        return Pairs(form, setting, keys=inner[0], secret=inner[1] is SecretStr)
+        return BodyPart(form, setting)
+    if origin is dict and inner[1] in (str, int, SecretStr):
+        return MappingPart(form, setting, keys=inner[0], secret=inner[1] is SecretStr)
     if origin is list and inner == [str]:
-        return Plain(form, setting, LinesField(widget=forms.Textarea({"rows": 2})))
+        return FieldPart(form, setting, LinesField(widget=forms.Textarea({"rows": 2})))
     if origin is Literal and all(isinstance(each, str) for each in inner):
-        choices = [("", "None")] * setting.optional + [(each, each) for each in inner]
-        return Plain(form, setting, forms.ChoiceField(choices=choices))
+        titles = {each: labels.get(".".join((*setting.path, each)), (each, ""))[0] for each in inner}
+        choices = [("", "Not set")] * setting.optional + list(titles.items())
+        return FieldPart(form, setting, forms.ChoiceField(choices=choices))
     if kind is bool:
-        return Plain(form, setting, forms.NullBooleanField() if setting.optional else forms.BooleanField())
+        return FieldPart(form, setting, forms.NullBooleanField() if setting.optional else forms.BooleanField())
     scalars: dict[Any, type[forms.Field]] = {str: forms.CharField, int: forms.IntegerField, float: forms.FloatField}
-    return Plain(form, setting, scalars[kind]()) if origin is None and kind in scalars else Kept(form, setting)
+    return (
+        FieldPart(form, setting, scalars[kind]()) if origin is None and kind in scalars else ReadOnlyPart(form, setting)
+    )

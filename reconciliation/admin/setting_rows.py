@@ -7,15 +7,15 @@ from typing import Any
 from django import forms
 
 from core.rules import jsontext
+from core.web.typed_secrets import SecretWidget
 
-MOST_ROWS = 200
-TYPE_AGAIN = "Type it again: a credential is never sent back to this page."
+MAX_ROWS = 200
 
 
 class SecretInput(forms.CharField):
     def __init__(self, *, stored: bool = False, **kwargs: Any) -> None:
         attrs = {"autocomplete": "new-password", "placeholder": "Stored. Leave blank to keep it." if stored else False}
-        kwargs.update(required=False, widget=forms.PasswordInput(attrs))
+        kwargs.update(required=False, widget=SecretWidget(attrs))
         super().__init__(**kwargs)
 
 
@@ -29,8 +29,7 @@ class SecretRow(forms.Form):
 
     def __init__(self, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        retyped = TYPE_AGAIN if self.data.get(self.add_prefix("value")) else ""
-        self.fields["value"] = SecretInput(stored=bool(self.initial), help_text=retyped)
+        self.fields["value"] = SecretInput(stored=bool(self.initial))
 
     def clean(self) -> None:
         if not self.cleaned_data.get("value") and self.cleaned_data.get("name") != self.initial.get("name"):
@@ -62,11 +61,11 @@ class BodyRow(forms.Form):
 
 class Rows(forms.BaseFormSet):  # type: ignore[type-arg]
     def pairs(self) -> dict[str, Any]:
-        return {row.cleaned_data["name"]: row.cleaned_data["value"] for row in self._kept()}
+        return {row.cleaned_data["name"]: row.cleaned_data["value"] for row in self._remaining_rows()}
 
     def clean(self) -> None:
         seen: list[str] = []
-        for row in self._kept():
+        for row in self._remaining_rows():
             name = row.cleaned_data["name"]
             if name in seen:
                 row.add_error("name", "This is listed twice. Remove one of the rows.")
@@ -74,13 +73,13 @@ class Rows(forms.BaseFormSet):  # type: ignore[type-arg]
                 row.add_error("name", "A field cannot have both a value and fields inside it. Rename one of them.")
             seen.append(name)
 
-    def _kept(self) -> list[Any]:
-        typed = [(row, getattr(row, "cleaned_data", {})) for row in self]
-        return [row for row, values in typed if values.get("name") and not values.get("DELETE")]
+    def _remaining_rows(self) -> list[Any]:
+        cleaned = [(row, getattr(row, "cleaned_data", {})) for row in self]
+        return [row for row, values in cleaned if values.get("name") and not values.get("DELETE")]
 
 
 def rows_of(row: type[forms.Form], form: forms.Form, prefix: str, initial: list[dict[str, Any]]) -> Any:
-    rows = forms.formset_factory(row, Rows, extra=0, can_delete=True, max_num=MOST_ROWS, validate_max=True)
+    rows = forms.formset_factory(row, Rows, extra=0, can_delete=True, max_num=MAX_ROWS, validate_max=True)
     return rows(form.data if form.is_bound else None, prefix=prefix, initial=initial)
 
 
@@ -96,19 +95,16 @@ def body_from(pairs: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def body_rows(body: Any) -> list[dict[str, Any]] | None:
-    """None for a body that rows would not give back exactly, such as one with a list in it."""
+    """The form's rows for a body. None if rows could not give it back exactly, as when it has a list in it."""
     if body is None:
         return []
     leaves = list(_leaves(body, ()))
-    if len(leaves) > MOST_ROWS or not all(_fits_a_row(*leaf) for leaf in leaves):
+    if len(leaves) > MAX_ROWS or not all(_fits_a_row(*leaf) for leaf in leaves):
         return None
     return [
-        {"name": ".".join(path)}
-        | (
-            {"kind": "text", "value": leaf}
-            if isinstance(leaf, str)
-            else {"kind": "literal", "value": jsontext.dumps(leaf)}
-        )
+        {"name": ".".join(path), "kind": "text", "value": leaf}
+        if isinstance(leaf, str)
+        else {"name": ".".join(path), "kind": "literal", "value": jsontext.dumps(leaf)}
         for path, leaf in leaves
     ]
 

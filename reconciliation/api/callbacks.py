@@ -9,7 +9,7 @@ from core.api.problems import MEDIA_TYPE, ProblemDetails
 from core.api.routes import EndpointView
 from core.rules.types import Reply, checked_key
 from reconciliation.actions import callbacks
-from reconciliation.connectors.notices import StandardCallback
+from reconciliation.connectors.callback_messages import StandardCallback
 
 _HEADERS = {
     "webhook-id": "Standard Webhooks: the same for every delivery of one message.",
@@ -21,7 +21,7 @@ _PROBLEM = OpenApiResponse(ProblemDetails, "A problem, with a stable code.")
 
 
 class CallbackReply(Reply):
-    result: callbacks.Fate
+    result: callbacks.CallbackResult
 
 
 class CallbackView(EndpointView):
@@ -34,11 +34,11 @@ class CallbackView(EndpointView):
         "callback secrets. Under the `stripe` scheme the body is a Stripe event. It is safe to repeat.",
         tags=["Destinations"],
         auth=[],
-        parameters=[OpenApiParameter(name, str, "header", description=said) for name, said in _HEADERS.items()],
+        parameters=[OpenApiParameter(name, str, "header", description=text) for name, text in _HEADERS.items()],
         request={"application/json": StandardCallback},
         responses={200: CallbackReply, ("4XX", MEDIA_TYPE): _PROBLEM, ("503", MEDIA_TYPE): _PROBLEM},
     )
     def post(self, request: Request, name: str) -> HttpResponse:
         body = read_limited(request._request)
-        fate = callbacks.receive(destination=checked_key(name), body=body, headers=request.headers)
-        return JsonResponse(CallbackReply(result=fate).model_dump())
+        result = callbacks.receive(destination=checked_key(name), body=body, headers=request.headers)
+        return JsonResponse(CallbackReply(result=result).model_dump())

@@ -1,9 +1,10 @@
 from typing import Any
 
 from cases.models import Destination
+from cases.queries.spellings import find_destination
 from cases.rules.vocabulary import Basis
-from core import clock
 from core.api.routes import Routes
+from core.db import clock
 from core.errors import NotFound
 from core.models import Actor
 from core.rules.roles import ADMINS
@@ -31,6 +32,7 @@ class DestinationView(Reply):
     overdue_seconds: int
     accepts: list[Basis] | None
     brokered: bool
+    send_on_approval: bool
     synthetic: bool
     connector: dict[str, Any] | None = None
     """With every credential masked."""
@@ -66,12 +68,12 @@ def read_destination(by: Actor, name: str) -> DestinationView:
 def try_destination(by: Actor, name: str) -> Destination:
     """Try the connector, without writing anything.
 
-    The reply's `health` says how it went.
+    It also checks that a key that was never sent finds nothing. The reply's `health` says how it went.
     """
     return destinations.try_connection(destination=_named(name), by=by).destination
 
 
 def _named(name: str) -> Destination:
-    if destination := Destination.objects.filter(name=checked_key(name)).first():
+    if destination := find_destination(checked_key(name)):
         return destination
     raise NotFound("There is no such destination. It is made by its first proposal, or by setting it up.")

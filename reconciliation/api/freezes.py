@@ -35,9 +35,7 @@ class FreezeMade(FreezeView):
 
 
 def view(freeze: Freeze) -> FreezeView:
-    return FreezeView(
-        id=freeze.pk, destination=freeze.destination_id, reason=freeze.reason, at=freeze.at, lifted_at=freeze.lifted_at
-    )
+    return FreezeView.from_row(freeze, destination=freeze.destination_id)
 
 
 def show_freeze(freeze: Freeze, by: Actor) -> FreezeMade:

@@ -1,7 +1,8 @@
-"""What a connector is. docs/connectors.md says how to write one."""
+"""The base class for connectors, and the values that they take and return. See docs/connectors.md."""
 
 from abc import ABC
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from typing import Annotated, Any, ClassVar, Generic, TypeVar
 
 from pydantic import AfterValidator, Field, PlainSerializer
@@ -9,14 +10,18 @@ from pydantic import AfterValidator, Field, PlainSerializer
 from cases.rules import attempts
 from cases.rules.effects import Effect
 from cases.rules.vocabulary import Result, Sighting
-from core.outbound import Answer, NoReply
+from core.outbound import Answer
 from core.rules import addresses
 from core.rules.types import Request
-from reconciliation.rules import faults
-from reconciliation.rules.faults import Fault
+from reconciliation.rules import amounts, faults
+from reconciliation.rules.faults import Fault, Unsuited
 from reconciliation.rules.masking import mask_url
 
-ERROR_TEXT = 2000
+# The fields of an effect that are sent, and that a readback is compared with.
+EFFECT_FIELDS = ("action", "subject", "amount", "currency", "arguments")
+MAX_ERROR_BYTES = 2000
+# These statuses reject one effect, and do not show that the destination or its settings are at fault.
+EFFECT_REJECTION_STATUSES = (400, 402, 409, 412, 413, 422, 423)
 
 Url = Annotated[
     str, Field(max_length=2000), AfterValidator(addresses.check_url), PlainSerializer(mask_url, when_used="json")
@@ -35,7 +40,7 @@ S = TypeVar("S", bound=Settings)
 
 @dataclass(frozen=True)
 class Order:
-    """The approved effect."""
+    """An approved effect, as a connector is given it to send or to look for."""
 
     effect: Effect
     # The same for every attempt at it. Leave it with the effect in the destination, and look the effect up by it.
@@ -44,24 +49,35 @@ class Order:
 
 @dataclass(frozen=True)
 class Sent:
+    """The result of a send."""
+
     result: Result
     receipt: Any = None
     error: Any = None
     correlation_id: str | None = None
     fault: Fault | None = None
     retry_after: int | None = None
+    status: int | None = None
+    # The destination will give this rejection again for this idempotency key.
+    key_spent: bool = False
 
 
 @dataclass(frozen=True)
 class Seen:
+    """The result of a readback."""
+
     sighting: Sighting
     # Any of action, subject, amount, currency and arguments, as the destination has them. Casekeep compares them.
     observed: dict[str, Any] | None = None
+    # The record itself. Casekeep looks in it for the idempotency key, and for a status that says that it failed.
     evidence: Any = None
+    # For a destination that keeps no keys, these tell the record from an earlier effect's.
+    created_at: datetime | None = None
+    correlation_id: str | None = None
 
 
 class CannotTell(Exception):
-    """A look that showed nothing either way."""
+    """A call to the destination failed, or did not show whether the effect happened."""
 
     def __init__(self, fault: Fault, *, status: int | None = None, retry_after: int | None = None) -> None:
         super().__init__(fault)
@@ -78,6 +94,20 @@ class Connector(ABC, Generic[S]):
 
     label: ClassVar[str]
     settings_model: ClassVar[type[Settings]]
+    """The admin's form is made from it. Type each credential as `SecretStr` and end each URL's name with `url`, so
+    that they are masked."""
+
+    reads_every_page: bool = False
+    """Whether `read_back` follows all paging to its end. Otherwise `ABSENT` counts only after an HTTP 404 or 410."""
+    reads_status: bool = False
+    """Whether `read_back` goes by the record's own status. Otherwise one that seems to say "failed" is not believed."""
+    looks_up_by: frozenset[str] = frozenset({"idempotency_key"})
+    """The fields of an order that `read_back` gives to the destination. For a destination without keys, set it to
+    `frozenset({"subject"})`, and give `Seen` a `created_at` or `correlation_id`."""
+    missing_setting: Fault | None = None
+    """What its settings lack before its readbacks can count."""
+    may_fail_within: timedelta = timedelta()
+    """For how long an effect that succeeded can still fail. Casekeep reads it again until then, at most daily."""
 
     def __init__(self, settings: S) -> None:
         self.settings = settings
@@ -95,12 +125,24 @@ class Connector(ABC, Generic[S]):
         """How the URIs begin whose versions it can read. Empty if there are none."""
         return ""
 
+    @property
+    def probe(self) -> Order:
+        """An effect that was never sent, and that `read_back` can look for."""
+        return PROBE
+
     def send(self, order: Order) -> Sent:
-        """Transmit once, and never retry. Answer `REJECTED` only if the reply means that nothing happened."""
+        """Transmit once, and never retry.
+
+        Answer `REJECTED` only if nothing happened, `NOT_SENT` if nothing left, and `NO_RESPONSE` in doubt. Set
+        `Sent.key_spent` if this key will always be rejected.
+        """
         raise NotImplementedError
 
     def read_back(self, order: Order) -> Seen:
-        """Look, and write nothing. Answer `ABSENT` only after a whole search; else raise `CannotTell`."""
+        """Look, and write nothing. Answer `ABSENT` only after a whole search, and in doubt raise `CannotTell`.
+
+        Give the stored record as `evidence`, never what was ordered. It is also called with keys that were never sent.
+        """
         raise NotImplementedError
 
     def read_source(self, uri: str) -> str:
@@ -110,7 +152,7 @@ class Connector(ABC, Generic[S]):
     def check(self) -> None:
         """Try the address and the credential, and write nothing. By default, look for an effect that is not there."""
         if self.can_read_back:
-            self.read_back(PROBE)
+            self.read_back(self.probe)
 
 
 PROBE = Order(
@@ -120,20 +162,38 @@ PROBE = Order(
 
 
 def sent_from(answer: Answer, *, receipt: Any = None, correlation_id: str | None = None) -> Sent:
-    """What an HTTP answer to a send means."""
+    """Interpret the HTTP answer to a send."""
     if 200 <= answer.status < 300:
         return Sent(Result.ACCEPTED, receipt=receipt or {"status": answer.status}, correlation_id=correlation_id)
     # A redirect can follow a write that was made.
     definite = answer.status >= 400 and attempts.is_definite(answer.status)
-    fault = faults.for_status(answer.status)
     return Sent(
         Result.REJECTED if definite else Result.NO_RESPONSE,
-        error={"status": answer.status, "body": answer.json() or answer.body[:ERROR_TEXT].decode(errors="replace")},
-        fault=None if fault == Fault.UNEXPECTED_STATUS else fault,
+        error={
+            "status": answer.status,
+            "body": answer.json() or answer.body[:MAX_ERROR_BYTES].decode(errors="replace"),
+        },
+        fault=None if answer.status in EFFECT_REJECTION_STATUSES else faults.for_status(answer.status),
         retry_after=answer.retry_after,
+        status=answer.status,
     )
 
 
-def sent_despite(silence: NoReply) -> Sent:
-    fault = Fault(silence.trouble)
-    return Sent(Result.NOT_SENT if silence.nothing_sent else Result.NO_RESPONSE, error=fault.explanation, fault=fault)
+def not_sent(error: CannotTell | Unsuited) -> Sent:
+    """The result of a send that was given up before its request left."""
+    if isinstance(error, Unsuited):
+        return Sent(Result.NOT_SENT, error=str(error))
+    return Sent(Result.NOT_SENT, error=error.fault.explanation, fault=error.fault, retry_after=error.retry_after)
+
+
+def combine(matches: list[Seen], currency: str) -> Seen:
+    """One result for all the records that hold an effect's key. Several are added up, if all are in `currency`."""
+    # A retry has the key of the declined attempt before it, which moved no money, so the two are not duplicates.
+    live = [seen for seen in matches if seen.sighting != Sighting.DECLINED]
+    if len(live) < 2:
+        return (live or matches)[0]
+    records = [seen.observed or {} for seen in live]
+    in_currency = [record for record in records if str(record.get("currency", currency)).upper() == currency]
+    paid = [amount for record in in_currency if (amount := amounts.parse(record.get("amount"))) is not None]
+    total = {"amount": f"{sum(paid):f}", "currency": currency} if currency and len(paid) == len(records) else None
+    return Seen(Sighting.SEVERAL, total, [seen.evidence for seen in matches])

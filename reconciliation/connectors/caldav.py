@@ -18,8 +18,20 @@ from core import outbound
 from core.outbound import Answer
 from core.rules.names import normalise
 from core.rules.types import Name
-from reconciliation.connectors.base import CannotTell, Connector, Order, Seen, Sent, Settings, Url, sent_from
-from reconciliation.rules import entries
+from reconciliation.connectors.base import (
+    PROBE,
+    CannotTell,
+    Connector,
+    Order,
+    Seen,
+    Sent,
+    Settings,
+    Url,
+    combine,
+    not_sent,
+    sent_from,
+)
+from reconciliation.rules import calendar_entries
 from reconciliation.rules.faults import Fault, Unsuited
 
 _NAMESPACES = {"d": "DAV:", "c": "urn:ietf:params:xml:ns:caldav"}
@@ -57,17 +69,23 @@ class CalDavSettings(Settings):
 class CalDavConnector(Connector[CalDavSettings]):
     label = "CalDAV notes and reminders"
     settings_model = CalDavSettings
+    # A calendar query has no pages. A server that cuts one short says so in a response, which cannot be read.
+    reads_every_page = True
 
     @property
     def source_prefix(self) -> str:
         return self.settings.source_prefix or ""
 
+    @property
+    def probe(self) -> Order:
+        return replace(PROBE, effect=replace(PROBE.effect, action=self.settings.note_action))
+
     def send(self, order: Order) -> Sent:
         uid = order.idempotency_key
         try:
-            entry = entries.write(self._component(order.effect), order.effect, uid=uid, now=datetime.now(UTC))
-        except Unsuited as unsuited:
-            return Sent(Result.NOT_SENT, error=str(unsuited))
+            entry = calendar_entries.write(self._component(order.effect), order.effect, uid=uid, now=datetime.now(UTC))
+        except Unsuited as error:
+            return not_sent(error)
         headers = {"Content-Type": "text/calendar; charset=utf-8", "If-None-Match": "*"}
         answer = self._call("PUT", f"{uid}.ics", self._deadline(), headers, entry)
         sent = sent_from(answer, receipt={"uid": uid, "etag": answer.headers.get("ETag")}, correlation_id=uid)
@@ -77,7 +95,7 @@ class CalDavConnector(Connector[CalDavSettings]):
         return sent
 
     def read_back(self, order: Order) -> Seen:
-        """By UID, because a server or another sender may have chosen its own file name."""
+        """Search by UID, because a server or another sender may have chosen its own file name."""
         deadline, uid = self._deadline(), order.idempotency_key
         try:
             component = self._component(order.effect)
@@ -88,16 +106,14 @@ class CalDavConnector(Connector[CalDavSettings]):
         for response in self._query("REPORT", query, deadline, depth=1).findall("d:response", _NAMESPACES):
             text = response.findtext(".//c:calendar-data", "", _NAMESPACES)
             try:
-                observed = entries.read(text, component, order.effect, uid=uid)
+                observed = calendar_entries.read(text, component, order.effect, uid=uid)
             except ValueError:
                 raise CannotTell(Fault.UNREADABLE) from None
             if observed is not None:
-                evidence = {"href": response.findtext("d:href", "", _NAMESPACES), "entry": text}
+                evidence = {"uid": uid, "href": response.findtext("d:href", "", _NAMESPACES), "entry": text}
                 found.append(Seen(Sighting.FOUND, observed, evidence))
-        if len(found) > 1:
-            return Seen(Sighting.SEVERAL, evidence=[seen.evidence for seen in found])
         if found:
-            return found[0]
+            return combine(found, currency="")
         self._require_calendar(deadline)
         return Seen(Sighting.ABSENT, evidence={"uid": uid, "matches": 0})
 
@@ -118,13 +134,13 @@ class CalDavConnector(Connector[CalDavSettings]):
 
     def _component(self, effect: Effect) -> str:
         note, reminder = self.settings.note_action, self.settings.reminder_action
-        components = {normalise(note): entries.NOTE, normalise(reminder): entries.REMINDER}
+        components = {normalise(note): calendar_entries.NOTE, normalise(reminder): calendar_entries.REMINDER}
         if normalise(effect.action) not in components:
             raise Unsuited(f"This destination has two actions. Propose {note} or {reminder}.")
         return components[normalise(effect.action)]
 
     def _require_calendar(self, deadline: float) -> None:
-        """A folder that is not a calendar has no entries either, and that is not absence."""
+        """Raise unless the URL is a calendar. Any other folder has no entries either, which is not absence."""
         properties = self._query("PROPFIND", _TYPE_QUERY, deadline, depth=0)
         if properties.find(".//d:resourcetype/c:calendar", _NAMESPACES) is None:
             raise CannotTell(Fault.NO_CALENDAR)

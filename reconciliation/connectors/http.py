@@ -1,30 +1,36 @@
 """The generic connector, for any JSON API."""
 
-import re
-import time
-from collections.abc import Iterator
-from decimal import Decimal, InvalidOperation
+from dataclasses import replace
 from typing import Any
 
-import httpx
-
-from cases.rules import money
 from cases.rules.vocabulary import Sighting
 from core import outbound
 from core.outbound import Answer
-from core.rules import addresses, jsontext
-from reconciliation.connectors.base import CannotTell, Connector, Order, Seen, Sent, sent_from
-from reconciliation.connectors.http_settings import Headers, HttpSettings, Readback, Search
-from reconciliation.rules.faults import Fault
-from reconciliation.rules.templates import fill_header, fill_json, fill_url, pick
+from core.rules import jsontext
+from reconciliation.connectors import http_records, http_search
+from reconciliation.connectors.base import CannotTell, Connector, Order, Seen, Sent, combine, not_sent, sent_from
+from reconciliation.connectors.http_settings import Call, Headers, HttpSettings, Readback, Search
+from reconciliation.rules import minor_units
+from reconciliation.rules.faults import Fault, Unsuited
+from reconciliation.rules.templates import fill_header, fill_json, fill_url, pick, placeholders
 
-FIELDS = ("action", "subject", "amount", "currency", "arguments")
-SIGN_OF_MORE = re.compile("next|more|continuation", re.IGNORECASE)
+# Providers do not agree on these currencies' minor units, so ISO 4217's is no safe default.
+DISPUTED_CURRENCIES = minor_units.STRIPE.keys() | minor_units.ADYEN.keys()
 
 
 class HttpConnector(Connector[HttpSettings]):
     label = "HTTP"
     settings_model = HttpSettings
+
+    def __init__(self, settings: HttpSettings) -> None:
+        super().__init__(settings)
+        if readback := settings.readback:
+            search = readback.search
+            self.reads_every_page = search is None or search.paging is not None
+            self.missing_setting = None if self.reads_every_page else Fault.PAGING_UNDECLARED
+            self.reads_status = readback.status is not None
+            # A search picks its record by the key that the record holds, whatever the request named.
+            self.looks_up_by = frozenset() if search else self._placeholders(readback)
 
     @property
     def can_send(self) -> bool:
@@ -41,32 +47,36 @@ class HttpConnector(Connector[HttpSettings]):
     def send(self, order: Order) -> Sent:
         if (send := self.settings.send) is None:
             return super().send(order)
-        values = _values(order)
+        try:
+            values = self._placeholder_values(send, order)
+        except (CannotTell, Unsuited) as error:
+            return not_sent(error)
         body = order.effect.fields() if send.body is None else fill_json(send.body, values)
         headers = {"idempotency-key": order.idempotency_key, **self._headers(send.headers, values)}
         answer = self._call(send.method, fill_url(send.url, values), headers, body, self.settings.timeout_seconds)
         receipt = answer.json()
-        identifier = pick(receipt, send.correlation_field)
-        return sent_from(
-            answer, receipt=receipt, correlation_id=str(identifier) if type(identifier) in (str, int) else None
-        )
+        return sent_from(answer, receipt=receipt, correlation_id=self._correlation_id(receipt))
 
     def read_back(self, order: Order) -> Seen:
         if (readback := self.settings.readback) is None:
             return super().read_back(order)
+        try:
+            values = self._placeholder_values(readback, order)
+        except Unsuited:
+            raise CannotTell(Fault.UNSUITED) from None
+        url, body = fill_url(readback.url, values), fill_json(readback.body, values)
+        headers = self._headers(readback.headers, values)
         if readback.search:
-            return self._search(readback, readback.search, order)
-        answer = self._look(readback, order, fill_url(readback.url, _values(order)), self.settings.timeout_seconds)
+            return self._search(readback, readback.search, order, url, headers, body)
+        answer = self._call(readback.method, url, headers, body, self.settings.timeout_seconds)
         if answer.status == 404:
             return Seen(Sighting.ABSENT, evidence={"status": 404})
         record = answer.json()
-        if answer.status != 200 or not isinstance(record, dict) or not record:
+        if answer.status != 200 or not isinstance(record, dict):
             raise CannotTell.because_of(answer)
-        # A list in a wrapper, or somebody else's record, is not this effect. A fixed URL's answer must say whose it is.
-        keys = (order.idempotency_key, None) if readback.asks_for_one_effect else (order.idempotency_key,)
-        if _is_listing(readback, record) or record.get("idempotency_key") not in keys:
-            raise CannotTell.because_of(answer)
-        return _seen(readback, record, order)
+        if fault := http_records.why_not_a_record(readback, record, order, was_asked_for=bool(self.looks_up_by)):
+            raise CannotTell(fault, status=answer.status)
+        return self._seen(readback, record, order)
 
     def read_source(self, uri: str) -> str:
         if (source := self.settings.source) is None:
@@ -80,57 +90,43 @@ class HttpConnector(Connector[HttpSettings]):
             raise CannotTell.because_of(answer)
         return str(version)
 
-    def _search(self, readback: Readback, search: Search, order: Order) -> Seen:
-        matches: list[Any] = []
-        pages = 0
-        for items in self._pages(readback, search, order):
-            pages += 1
-            if not all(isinstance(item, dict) for item in items):
-                raise CannotTell(Fault.UNREADABLE)
-            mine = [item for item in items if pick(item, search.key_field) == order.idempotency_key]
-            # A record that shifts from one page to the next is still one record; two on one page are two.
-            matches += [item for item in mine if item not in matches]
-        sightings = [_seen(readback, match, order) for match in matches]
-        # A retry has the key of the attempt that was declined before it, and the two are one effect.
-        standing = [seen for seen in sightings if seen.sighting != Sighting.DECLINED]
-        if len(standing) > 1:
-            return Seen(Sighting.SEVERAL, evidence=matches)
-        if sightings:
-            return (standing or sightings)[0]
+    def _search(
+        self, readback: Readback, search: Search, order: Order, first_url: str, headers: dict[str, str], first_body: Any
+    ) -> Seen:
+        def fetch(url: str, body: Any, timeout: float) -> Answer:
+            return self._call(readback.method, url, headers, body, timeout)
+
+        key, timeout = order.idempotency_key, self.settings.timeout_seconds
+        matches, pages = http_search.find(search, fetch, key, first_url=first_url, body=first_body, timeout=timeout)
+        if matches:
+            return combine([self._seen(readback, match, order) for match in matches], order.effect.currency)
         return Seen(Sighting.ABSENT, evidence={"pages": pages})
 
-    def _pages(self, readback: Readback, search: Search, order: Order) -> Iterator[list[Any]]:
-        first = httpx.URL(fill_url(readback.url, _values(order)))
-        url: httpx.URL | None = first.copy_set_param(search.page_parameter, 1) if search.page_parameter else first
-        deadline, visited = time.monotonic() + self.settings.timeout_seconds, set()
-        previous = None
-        while url is not None:
-            if url in visited:
-                raise CannotTell(Fault.UNREADABLE)
-            if addresses.origin(str(url)) != addresses.origin(str(first)):
-                raise CannotTell(Fault.REDIRECTED)
-            if (left := deadline - time.monotonic()) <= 0:
-                raise CannotTell(Fault.TIMEOUT)
-            visited.add(url)
-            answer = self._look(readback, order, str(url), left)
-            page = answer.json()
-            items = page if isinstance(page, list) else pick(page, search.items)
-            if answer.status != 200 or not isinstance(items, list):
-                raise CannotTell.because_of(answer)
-            # The destination ignores what was meant to turn the page.
-            if items and items == previous:
-                raise CannotTell(Fault.UNREADABLE)
-            previous = items
-            yield items
-            if search.page_parameter:
-                url = url.copy_set_param(search.page_parameter, len(visited) + 1) if items else None
-            else:
-                url = _following(url, search, page, answer)
+    def _seen(self, readback: Readback, record: dict[str, Any], order: Order) -> Seen:
+        exponents = self._exponents(order) if readback.minor_units and order.effect.currency else None
+        seen = http_records.read(readback, record, order, exponents)
+        return replace(seen, correlation_id=self._correlation_id(record))
 
-    def _look(self, readback: Readback, order: Order, url: str, timeout: float) -> Answer:
-        values = _values(order)
-        body = fill_json(readback.body, values)
-        return self._call(readback.method, url, self._headers(readback.headers, values), body, timeout)
+    def _correlation_id(self, answer: Any) -> str | None:
+        identifier = pick(answer, self.settings.send.correlation_field if self.settings.send else "id")
+        return str(identifier) if type(identifier) in (str, int) else None
+
+    def _placeholder_values(self, call: Call, order: Order) -> dict[str, Any]:
+        effect, minor = order.effect, None
+        if effect.amount is not None and "amount_minor" in self._placeholders(call):
+            minor = minor_units.to_minor(effect.amount, effect.currency, self._exponents(order))
+        extra = {"idempotency_key": order.idempotency_key, "environment": effect.environment, "amount_minor": minor}
+        return effect.fields() | extra
+
+    def _exponents(self, order: Order) -> minor_units.Exponents:
+        declared = self.settings.minor_unit_exponents
+        if order.effect.currency in DISPUTED_CURRENCIES - declared.keys():
+            raise CannotTell(Fault.MINOR_UNITS)
+        return declared
+
+    def _placeholders(self, call: Call) -> frozenset[str]:
+        shared = [value.get_secret_value() for value in self.settings.headers.values()]
+        return frozenset(placeholders([*call.templates, *shared]))
 
     def _headers(self, own: Headers, values: dict[str, Any]) -> dict[str, str]:
         token = self.settings.token
@@ -144,65 +140,3 @@ class HttpConnector(Connector[HttpSettings]):
             return outbound.call(method, url, headers=headers, timeout=timeout)
         headers = {"content-type": "application/json", **headers}
         return outbound.call(method, url, headers=headers, body=jsontext.dumps(body).encode(), timeout=timeout)
-
-
-def _values(order: Order) -> dict[str, Any]:
-    effect = order.effect
-    minor = None if effect.amount is None else int(effect.amount.scaleb(money.decimals(effect.currency)))
-    extra = {"idempotency_key": order.idempotency_key, "environment": effect.environment, "amount_minor": minor}
-    return effect.fields() | extra
-
-
-def _following(url: httpx.URL, search: Search, page: Any, answer: Answer) -> httpx.URL | None:
-    if linked := httpx.Response(200, headers={"Link": answer.headers.get("Link", "")}).links.get("next"):
-        return url.join(linked["url"])
-    given = pick(page, search.next_field) if isinstance(page, dict) else None
-    if given in (None, ""):
-        # There is more, and these settings do not say how to reach it: stopping here would look like absence.
-        if _hints_at_more(page):
-            raise CannotTell(Fault.UNREADABLE)
-        return None
-    return url.copy_set_param(search.cursor_parameter, str(given)) if search.cursor_parameter else url.join(str(given))
-
-
-def _hints_at_more(page: Any) -> bool:
-    return isinstance(page, dict) and any(
-        (value and SIGN_OF_MORE.search(name)) or _hints_at_more(value) for name, value in page.items()
-    )
-
-
-def _is_listing(readback: Readback, record: dict[str, Any]) -> bool:
-    """A mistyped filter is usually ignored, and then the answer lists other effects."""
-    if any(pick(record, path) is not None for path in ("id", "idempotency_key", *FIELDS, *readback.fields.values())):
-        return False
-    return _holds_records(record)
-
-
-def _holds_records(value: Any) -> bool:
-    if isinstance(value, dict):
-        return any(map(_holds_records, value.values()))
-    return isinstance(value, list) and all(isinstance(item, dict) for item in value)
-
-
-def _seen(readback: Readback, record: dict[str, Any], order: Order) -> Seen:
-    observed = {name: record[name] for name in FIELDS if name in record}
-    for name, path in readback.fields.items():
-        observed[name] = pick(record, path)
-        if observed[name] is None and order.effect.fields()[name] not in (None, {}):
-            raise CannotTell(Fault.UNREADABLE)
-    if readback.minor_units and observed.get("amount") is not None and order.effect.currency:
-        try:
-            observed["amount"] = f"{Decimal(str(observed['amount'])).scaleb(-money.decimals(order.effect.currency)):f}"
-        except InvalidOperation:
-            raise CannotTell(Fault.UNREADABLE) from None
-    if (statuses := readback.status) is None:
-        return Seen(Sighting.FOUND, observed, record)
-    meanings = {
-        Sighting.FOUND: statuses.succeeded,
-        Sighting.PENDING: statuses.pending,
-        Sighting.DECLINED: statuses.failed,
-    }
-    for sighting, words in meanings.items():
-        if pick(record, statuses.field) in words:
-            return Seen(sighting, observed, record)
-    raise CannotTell(Fault.UNREADABLE)

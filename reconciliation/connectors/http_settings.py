@@ -1,12 +1,15 @@
 """The generic HTTP connector's settings."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, SecretStr, model_validator
 
-from core.rules.types import Flag, Line, Name, Names, Request
+from cases.rules import money
+from core.rules.types import Flag, Name, Names, Request, ShortText
 from reconciliation.connectors.base import Settings, Url
 from reconciliation.rules import templates
+from reconciliation.rules.paging import STYLES, Step, Style, StyleName
 
 PLACEHOLDERS = {
     "idempotency_key",
@@ -37,6 +40,8 @@ HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9!#$%&'*+.^_`|~-]{1,100}$"
 # Any of them may be a credential, so all are masked.
 Headers = Annotated[dict[HeaderName, HeaderValue], Field(max_length=50)]
 Path = Annotated[str, Field(max_length=200)]
+Currency = Annotated[str, AfterValidator(money.check_currency)]
+Exponent = Annotated[int, Field(ge=0, le=8)]
 
 
 class Call(Request):
@@ -46,10 +51,12 @@ class Call(Request):
 
     @model_validator(mode="after")
     def _placeholders_are_known(self) -> Self:
-        _require_known(
-            [self.url, self.body, *(each.get_secret_value() for each in self.headers.values())], PLACEHOLDERS
-        )
+        _require_known(self.templates, PLACEHOLDERS)
         return self
+
+    @property
+    def templates(self) -> list[Any]:
+        return [self.url, self.body, *(each.get_secret_value() for each in self.headers.values())]
 
 
 class Send(Call):
@@ -67,18 +74,44 @@ class Search(Request):
     """Where in the answer the list is. Empty if the answer is the list."""
     key_field: Path = "idempotency_key"
     """Where in an item the idempotency key is."""
-    next_field: Path = "next"
-    """Where in the answer the next page's URL or cursor is. A `Link` header with `rel="next"` works too."""
+    paging: StyleName | None = None
+    """How the list is paged, or `none` if it never is. Until this is set, a search cannot show absence."""
+    next_field: Path | None = None
+    """Where the next page's URL or cursor is, if not where that kind of paging usually has it."""
     cursor_parameter: Name | None = None
-    """The query parameter that takes the cursor, if `next_field` is not a URL."""
+    """The parameter that takes the cursor or the offset, if it has another name than usual."""
     page_parameter: Name | None = None
-    """The query parameter that takes a page number. Pages are read from 1 until one is empty."""
+    """The parameter that takes the page number, if it is not `page`."""
+    more_field: Path | None = None
+    """Where in the answer a flag is true while there are more pages."""
+    last_field: Path | None = None
+    """Where in the answer a flag is true on the last page."""
+    total_field: Path | None = None
+    """Where in the answer the number of items in the whole list is."""
+    paging_in_body: Flag = False
+    """The parameter goes in the request's JSON body, and not in its URL."""
+
+    def style(self, *, has_link_header: bool) -> Style:
+        """The declared paging. With none, a guess, which can find an effect but never shows absence."""
+        guess: StyleName = "page_number" if self.page_parameter else "link_header" if has_link_header else "next_url"
+        style = STYLES[self.paging or guess]
+        if self.more_field or self.last_field or self.total_field:
+            style = replace(style, more_field="", last_field="")
+        gives_urls = style.step in (Step.LINK_HEADER, Step.LINKS_ARRAY)
+        return style.adjusted(
+            next_field=self.next_field,
+            parameter=None if gives_urls else self.page_parameter or self.cursor_parameter,
+            more_field=self.more_field,
+            last_field=self.last_field,
+            total_field=self.total_field,
+        )
 
 
 class Statuses(Request):
     """For a destination whose records have a status of their own. Any other value tells nothing."""
 
     field: Path = "status"
+    """Where in the record its status is. Empty if it has none, and only seems to."""
     succeeded: Names = ["succeeded"]
     pending: Names = ["pending"]
     failed: Names = ["failed"]
@@ -90,13 +123,18 @@ class Readback(Call):
     """Where in the record each field is, if not under its own name."""
     minor_units: Flag = False
     """The record's amount is in minor units, such as cents."""
+    negative_amounts: Flag = False
+    """The destination books these effects as negative amounts, such as -51.90 for a refund of 51.90."""
+    created_field: Path | None = None
+    """For a destination that keeps no keys: where in the record the time is at which it was made."""
     status: Statuses | None = None
     search: Search | None = None
 
-    @property
-    def asks_for_one_effect(self) -> bool:
-        asked = [self.url, self.body, *(each.get_secret_value() for each in self.headers.values())]
-        return bool(templates.placeholders(asked))
+    @model_validator(mode="after")
+    def _body_can_be_paged(self) -> Self:
+        if self.search and self.search.paging_in_body and (self.method == "GET" or not isinstance(self.body, dict)):
+            raise ValueError("search.paging_in_body needs the method POST, and an object as the body.")
+        return self
 
 
 class SourceVersions(Request):
@@ -106,7 +144,7 @@ class SourceVersions(Request):
     """It may hold `{id}`, which is the rest of the URI, or `{uri}`."""
     version_field: Path = "version"
     """Where in the answer the version is. If empty, the ETag is the version."""
-    missing_version: Line = "missing"
+    missing_version: ShortText = "missing"
     """The version of a source that answers 404 or 410."""
 
     @model_validator(mode="after")
@@ -123,6 +161,8 @@ class HttpSettings(Settings):
     """Sent with every call, as `Authorization: Bearer`."""
     headers: Headers = {}
     """Sent with every call."""
+    minor_unit_exponents: Annotated[dict[Currency, Exponent], Field(max_length=200)] = {}
+    """How many decimals a minor unit stands for here, by currency, where that is not ISO 4217's or is disputed."""
 
     @model_validator(mode="after")
     def _does_something(self) -> Self:

@@ -20,11 +20,18 @@ def connector_class(kind: object) -> type[Connector[Any]]:
     return found
 
 
+def with_default_urls(given: dict[str, Any]) -> dict[str, Any]:
+    """The settings, naming every host that they would call."""
+    fields = connector_class(given.get("type")).settings_model.model_fields
+    urls = {name: field.default for name, field in fields.items() if name.endswith("url")}
+    return {name: url for name, url in urls.items() if isinstance(url, str)} | given
+
+
 def build(given: dict[str, Any]) -> Connector[Any]:
-    """From `{"type": ..., and its settings}`."""
+    """Make a connector from its `type` and that type's settings."""
     kind = connector_class(given.get("type"))
     try:
         return kind(validate(kind.settings_model, {name: value for name, value in given.items() if name != "type"}))
     except Invalid as invalid:
-        named = {f"connector.{field}".removesuffix(".body"): said for field, said in invalid.errors.items()}
+        named = {f"connector.{field}".removesuffix(".body"): messages for field, messages in invalid.errors.items()}
         raise Invalid(named) from None

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from datetime import timedelta
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,9 +14,22 @@ from cases.rules.effects import Effect
 from cases.rules.vocabulary import PRODUCTION, Result, Sighting
 from core.errors import Invalid
 from core.outbound import Answer, NoReply
-from reconciliation.connectors.base import CannotTell, Connector, Order, Seen, Sent, Settings, Url, sent_from
+from core.rules.names import normal_form
+from reconciliation.connectors.base import (
+    CannotTell,
+    Connector,
+    Order,
+    Seen,
+    Sent,
+    Settings,
+    Url,
+    combine,
+    not_sent,
+    sent_from,
+)
 from reconciliation.rules import refunds
 from reconciliation.rules.faults import Fault, Unsuited
+from reconciliation.rules.minor_units import STRIPE, from_minor
 from reconciliation.rules.refunds import Payment
 from reconciliation.rules.templates import pick
 
@@ -28,6 +43,11 @@ _SIGHTINGS = {
     "requires_action": Sighting.PENDING,
     "failed": Sighting.DECLINED,
     "canceled": Sighting.DECLINED,
+}
+_CANNOT_READ = {
+    "refund": Fault.NO_READ_REFUNDS,
+    "charge": Fault.NO_READ_CHARGES,
+    "payment_intent": Fault.NO_READ_PAYMENT_INTENTS,
 }
 
 
@@ -53,6 +73,11 @@ class StripeSettings(Settings):
 class StripeConnector(Connector[StripeSettings]):
     label = "Stripe refunds"
     settings_model = StripeSettings
+    reads_every_page = True
+    reads_status = True
+    looks_up_by = frozenset()
+    # A bank can take this long to hand back a refund that Stripe has called a success.
+    may_fail_within = timedelta(days=30)
 
     def __init__(self, settings: StripeSettings) -> None:
         if find_spec("stripe") is None:
@@ -66,19 +91,17 @@ class StripeConnector(Connector[StripeSettings]):
             parameters = refunds.parameters(effect)
             # A refund has no currency of its own: 40.00 USD, sent against a payment in yen, would be 4,000 yen.
             currency = _retrieve(session, refunds.payment_of(effect))["currency"].upper()
-        except Unsuited as unsuited:
-            return Sent(Result.NOT_SENT, error=str(unsuited))
-        except CannotTell as doubt:
-            return Sent(
-                Result.NOT_SENT, error=doubt.fault.explanation, fault=doubt.fault, retry_after=doubt.retry_after
-            )
-        except NoReply as silence:
-            fault = Fault(silence.trouble)
-            return Sent(Result.NOT_SENT, error=fault.explanation, fault=fault)
+        except (CannotTell, Unsuited) as error:
+            return not_sent(error)
+        except NoReply as error:
+            return not_sent(CannotTell(Fault(error.trouble)))
         if currency != effect.currency:
             return Sent(Result.NOT_SENT, error=f"The payment is in {currency}. Propose the refund in that currency.")
         parameters["metadata"] = {METADATA_KEY: order.idempotency_key}
-        return _sent(session.create_refund(parameters, idempotency_key=order.idempotency_key))
+        answer = session.create_refund(parameters, idempotency_key=order.idempotency_key)
+        if answer.status != 200 or pick(answer.json(), "object") != "refund":
+            return _sent_without_refund(answer)
+        return _sent_with_refund(answer, session, refunds.payment_of(effect))
 
     def read_back(self, order: Order) -> Seen:
         self._require_mode(order.effect)
@@ -88,23 +111,25 @@ class StripeConnector(Connector[StripeSettings]):
             raise CannotTell(Fault.UNSUITED) from None
         session = self._session()
         listed = list(_refunds_of(session, payment))
-        mine = [seen_refund(refund, order.effect) for refund in listed if key_of(refund) == order.idempotency_key]
-        # A refund that failed moved no money, so its retry is not a duplicate.
-        standing = [seen for seen in mine if seen.sighting != Sighting.DECLINED]
-        if len(standing) > 1:
-            return Seen(Sighting.SEVERAL, evidence=[seen.evidence for seen in mine])
-        if mine:
-            return (standing or mine)[0]
+        matches = [seen_refund(refund, order.effect) for refund in listed if key_of(refund) == order.idempotency_key]
+        if matches:
+            # The refunds of one payment are all in its currency.
+            return combine(matches, pick(matches[0].observed, "currency"))
         # An empty list is also what the key of another account could be shown.
         _retrieve(session, payment)
         return Seen(Sighting.ABSENT, evidence={payment.kind: payment.id, "other_refunds": len(listed)})
 
     def check(self) -> None:
-        _page(self._session().list_refunds({"limit": 1}))
+        """Try each permission to read. Only a send can show that the key may write."""
+        session = self._session()
+        _page(session.list_refunds({"limit": 1}), "refund")
+        for kind in ("charge", "payment_intent"):
+            _page(session.list_payments(kind), kind)
 
     def _require_mode(self, effect: Effect) -> None:
-        """Test money is no evidence for production, and a rehearsal must not move real money."""
-        if self.settings.is_live != (effect.environment == PRODUCTION):
+        """Raise unless the key's mode fits. A test proves nothing in production, and must move no money."""
+        live = self.settings.is_live
+        if not (effect.environment == PRODUCTION if live else normal_form(effect.environment) != PRODUCTION):
             raise CannotTell(Fault.WRONG_MODE)
 
     def _session(self) -> "Session":
@@ -121,12 +146,12 @@ def key_of(refund: Any) -> str | None:
 
 
 def seen_refund(refund: Any, effect: Effect | None = None) -> Seen:
-    """What a refund object shows, or `CannotTell`. Given the effect, it also tells whose refund it is."""
+    """Map a refund object to a readback's result, or raise `CannotTell`. Given the effect, it includes the subject."""
     amount, currency, status = (pick(refund, name) for name in ("amount", "currency", "status"))
     if type(amount) is not int or not isinstance(currency, str) or str(status) not in _SIGHTINGS:
         raise CannotTell(Fault.UNREADABLE)
     currency = currency.upper()
-    observed = {"amount": f"{refunds.from_minor(amount, currency):f}", "currency": currency}
+    observed = {"amount": f"{from_minor(amount, currency, STRIPE):f}", "currency": currency}
     # Beside the five fields, these are compared with arguments of the same name.
     observed |= {name: refund[name] for name in ("charge", "payment_intent", "reason") if refund.get(name)}
     if effect and (payment := refunds.named(effect.subject)) and payment.kind in observed:
@@ -134,32 +159,52 @@ def seen_refund(refund: Any, effect: Effect | None = None) -> Seen:
     return Seen(_SIGHTINGS[status], observed, refund)
 
 
-def _sent(answer: Answer) -> Sent:
-    body = answer.json()
-    if answer.status == 200 and pick(body, "object") == "refund":
-        # Stripe took the request. Whether the money moved is for a readback to say.
-        return sent_from(answer, receipt=body, correlation_id=body.get("id"))
+def _is_replay(answer: Answer) -> bool:
+    return bool(answer.headers.get("Idempotent-Replayed", "").lower() == "true")
+
+
+def _sent_with_refund(answer: Answer, session: "Session", payment: Payment) -> Sent:
+    refund = answer.json()
+    # A replay shows the refund as it was first made, and it may have failed since.
+    if _is_replay(answer) and (refund := _reload_refund(session, payment, refund.get("id"))) is None:
+        return Sent(Result.NO_RESPONSE, error="Stripe repeated an earlier answer, and did not show that refund.")
+    if _SIGHTINGS.get(str(refund.get("status"))) == Sighting.DECLINED:
+        return Sent(Result.REJECTED, error=refund, correlation_id=refund.get("id"), key_spent=True)
+    # Stripe took the request. Whether the money moved is for a readback to say.
+    return sent_from(answer, receipt=refund, correlation_id=refund.get("id"))
+
+
+def _sent_without_refund(answer: Answer) -> Sent:
     if answer.status < 300:
         return Sent(Result.NO_RESPONSE, error=Fault.UNREADABLE.explanation, fault=Fault.UNREADABLE)
     sent = sent_from(answer)
-    # The key has made something already, or a service behind Stripe broke off part of the way.
-    unclear = pick(body, "error.type") == "idempotency_error" or answer.status == 424
-    return replace(sent, result=Result.NO_RESPONSE) if unclear else sent
+    # The key has made something already.
+    if pick(answer.json(), "error.type") == "idempotency_error":
+        return replace(sent, result=Result.NO_RESPONSE)
+    if _lacks_permission(answer):
+        return replace(sent, fault=Fault.NO_WRITE_REFUNDS)
+    return replace(sent, key_spent=sent.result == Result.REJECTED and _is_replay(answer))
+
+
+def _reload_refund(session: "Session", payment: Payment, refund_id: str) -> dict[str, Any] | None:
+    with suppress(CannotTell, NoReply):
+        return next((each for each in _refunds_of(session, payment) if each.get("id") == refund_id), None)
+    return None
 
 
 def _retrieve(session: "Session", payment: Payment) -> dict[str, Any]:
     answer = session.retrieve(payment)
     found = answer.json()
     if answer.status != 200 or pick(found, "id") != payment.id or not isinstance(pick(found, "currency"), str):
-        raise _doubt(answer)
+        raise _error_for(answer, payment.kind)
     return dict(found)
 
 
 def _refunds_of(session: "Session", payment: Payment) -> Iterator[dict[str, Any]]:
-    """Listed, because Stripe's search lags and leaves refunds out."""
+    """All the payment's refunds. They are listed, because Stripe's search lags and leaves refunds out."""
     parameters: dict[str, Any] = {payment.kind: payment.id, "limit": 100}
     while True:
-        items, has_more = _page(session.list_refunds(parameters))
+        items, has_more = _page(session.list_refunds(parameters), "refund")
         yield from items
         if not has_more:
             return
@@ -168,16 +213,24 @@ def _refunds_of(session: "Session", payment: Payment) -> Iterator[dict[str, Any]
         parameters["starting_after"] = items[-1].get("id")
 
 
-def _page(answer: Answer) -> tuple[list[dict[str, Any]], bool]:
+def _page(answer: Answer, kind: str) -> tuple[list[dict[str, Any]], bool]:
     page = answer.json()
     items, has_more = pick(page, "data"), pick(page, "has_more")
-    whole = isinstance(items, list) and isinstance(has_more, bool) and all(isinstance(each, dict) for each in items)
-    if answer.status != 200 or not whole:
-        raise _doubt(answer)
+    is_page = isinstance(items, list) and isinstance(has_more, bool) and all(isinstance(each, dict) for each in items)
+    if answer.status != 200 or not is_page:
+        raise _error_for(answer, kind)
     return items, has_more
 
 
-def _doubt(answer: Answer) -> CannotTell:
+def _lacks_permission(answer: Answer) -> bool:
+    """Stripe also answers 403 to a key that has no access to the connected account."""
+    return answer.status == 403 and pick(answer.json(), "error.code") != "account_invalid"
+
+
+def _error_for(answer: Answer, kind: str) -> CannotTell:
+    """The error for an unusable answer. `kind` is that of the objects that were asked for."""
+    if _lacks_permission(answer):
+        return CannotTell(_CANNOT_READ[kind], status=answer.status)
     if answer.status == 404 or pick(answer.json(), "error.code") == "resource_missing":
         return CannotTell(Fault.NO_PAYMENT, status=answer.status)
     return CannotTell.because_of(answer)

@@ -1,4 +1,4 @@
-"""Stripe's SDK, held to Casekeep's rules: bounded calls, no retries, no telemetry and no logs."""
+"""Stripe's SDK, set up with bounded calls, no retries, no telemetry and no logs."""
 
 import logging
 import time
@@ -56,9 +56,14 @@ class Session:
     def list_refunds(self, parameters: Any) -> Answer:
         return self._answer(lambda: self._api.refunds.list(parameters))
 
+    def list_payments(self, kind: str) -> Answer:
+        return self._answer(lambda: self._payments(kind).list({"limit": 1}))
+
     def retrieve(self, payment: Payment) -> Answer:
-        service = self._api.charges if payment.kind == "charge" else self._api.payment_intents
-        return self._answer(lambda: service.retrieve(payment.id))
+        return self._answer(lambda: self._payments(payment.kind).retrieve(payment.id))
+
+    def _payments(self, kind: str) -> "stripe.ChargeService | stripe.PaymentIntentService":
+        return self._api.charges if kind == "charge" else self._api.payment_intents
 
     def _answer(self, call: Callable[[], object]) -> Answer:
         # The connector reads the answer itself. The SDK's errors quote it, and so must not reach a log.

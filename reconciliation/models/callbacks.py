@@ -9,16 +9,16 @@ from retention.models import Record
 
 
 class Receiver(models.Model):
-    """How a destination signs its callbacks. Without one, none is taken."""
+    """How a destination signs its callbacks. A destination with no receiver accepts none."""
 
     destination = models.OneToOneField(Destination, models.PROTECT, primary_key=True, related_name="receiver")
     scheme = NameField(choices=choices(Scheme))
-    # Each secret, with when it was added.
+    # Encrypted: each secret, with when it was added.
     sealed = models.BinaryField()
 
 
 class Callback(models.Model):
-    """A message that was taken, remembered so that its repeats are known."""
+    """A message that was received, kept so that a repeat of it is recognised."""
 
     # A keyed hash of the destination's name and the message's identifier.
     message = PseudonymField(primary_key=True)
@@ -27,7 +27,7 @@ class Callback(models.Model):
     occurred_at = models.DateTimeField()
     received_at = models.DateTimeField(db_index=True)
 
-    # The rest is set only while it is parked: what it says, and what would match it.
+    # The rest is set only while it is parked (it matches no attempt yet): its content, and what would match it.
     record = models.ForeignKey(Record, models.PROTECT, null=True, related_name="+", db_index=False)
     key = models.UUIDField(null=True)
     dispatched_by = models.DateTimeField(null=True)

@@ -10,8 +10,11 @@ from django.db.models import Exists, F, OuterRef, QuerySet
 from cases.models import Attempt, Destination
 from cases.rules.vocabulary import Kind
 from core import secrets
+from core.db import prepared
 from reconciliation.models import Callback, Receiver
 from reconciliation.rules import matching
+from retention.models import Record
+from retention.queries.access import about_a_restricted_subject
 
 
 def receiver_of(destination: Destination) -> Receiver | None:
@@ -19,7 +22,7 @@ def receiver_of(destination: Destination) -> Receiver | None:
 
 
 def secrets_of(receiver: Receiver | None) -> dict[str, datetime]:
-    """Each secret, with when it was added. Empty if they were sealed under a site secret that is gone."""
+    """Each secret, with when it was added. Empty if they were encrypted with a site secret that is gone."""
     with suppress(secrets.Unreadable):
         sealed = secrets.decrypt(receiver.sealed) if receiver else {}
         return {secret: datetime.fromisoformat(added) for secret, added in sealed.items()}
@@ -27,9 +30,21 @@ def secrets_of(receiver: Receiver | None) -> dict[str, datetime]:
 
 
 def parked(now: datetime) -> QuerySet[Callback]:
+    """Callbacks that wait for a matching attempt, except those about a person who is restricted or being erased."""
+    usable = Record.objects.filter(~about_a_restricted_subject(), pk=OuterRef("record"), restricted_at=None)
     return Callback.objects.filter(
-        record__isnull=False, record__destroyed_at=None, received_at__gt=now - matching.KEPT_FOR
+        Exists(usable), record__isnull=False, record__destroyed_at=None, received_at__gt=now - matching.KEPT_FOR
     )
+
+
+@prepared.Query
+def any_kept() -> QuerySet[Callback, tuple[Any]]:
+    """Whether any callback still has its content. With none, `matchable` need not be built and planned."""
+    return Callback.objects.filter(record__isnull=False).values_list("pk")[:1]
+
+
+def erased() -> QuerySet[Callback]:
+    return Callback.objects.filter(record__destroyed_at__isnull=False)
 
 
 def matchable(now: datetime) -> QuerySet[Callback]:

@@ -1,10 +1,11 @@
-"""How each destination stands, for the pages that list them."""
+"""Each destination's freeze and connector health, for the pages that list destinations."""
 
 from dataclasses import dataclass
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet, Value
 
-from cases.models import Destination, Freeze
+from cases.models import Destination
+from cases.queries.freezes import freezes_in_force
 from core.errors import Invalid
 from reconciliation.connectors import registry
 from reconciliation.queries.connections import Health, health_of
@@ -20,8 +21,9 @@ class Condition:
 
 def overview() -> QuerySet[Destination]:
     """Destinations, with all that `condition_of` reads."""
-    freezes = Freeze.objects.filter(Q(destination=None) | Q(destination=OuterRef("pk")), lifted_at=None)
-    return Destination.objects.select_related("connection").annotate(frozen=Exists(freezes)).order_by("name")
+    frozen = freezes_in_force()
+    is_frozen = Value(True) if None in frozen else Q(name__in=frozen)
+    return Destination.objects.select_related("connection").annotate(frozen=is_frozen).order_by("name")
 
 
 def condition_of(destination: Destination) -> Condition:

@@ -9,7 +9,7 @@ from django.db.models.functions import Coalesce
 from cases.models import Attempt, Verification
 from cases.rules.vocabulary import UNSETTLED, AttemptStatus, Kind
 from core.models import Actor
-from retention.queries.access import folders_open_to
+from retention.queries.access import case_folders_open_to
 
 # Casekeep looks for these itself, until their time to settle is up.
 READ_BACK = Q(revision__destination__reads_back=True, imported=False, manual=False, settle_by__isnull=False)
@@ -26,22 +26,25 @@ def with_status(status: str, now: datetime) -> Q:
 
 
 def overdue(now: datetime) -> Q:
-    """It is true whether or not the job has run."""
+    """A filter for overdue attempts, whether or not the job has marked them yet."""
     return Q(overdue_at__isnull=False) | Q(settle_by__lte=now)
 
 
 def unsettled(by: Actor, now: datetime) -> QuerySet[Attempt]:
-    """An imported write that was accepted is never verified, so it is history and not work."""
-    still = Q()
+    """The unsettled writes that `by` may see. An accepted imported write is never verified, so it is left out."""
+    is_unsettled = Q()
     for status in UNSETTLED:
-        still |= with_status(status, now)
-    attempts = Attempt.objects.filter(still, folders_open_to(by, "case__folder"), status__in=UNSETTLED, kind=Kind.WRITE)
+        is_unsettled |= with_status(status, now)
+    attempts = Attempt.objects.filter(
+        is_unsettled, case_folders_open_to(by, "case__folder"), status__in=UNSETTLED, kind=Kind.WRITE
+    )
     return attempts.exclude(imported=True, status=AttemptStatus.ACKNOWLEDGED)
 
 
-def totals(attempts: QuerySet[Attempt]) -> list[Any]:
-    by_currency = attempts.filter(amount__isnull=False).order_by("currency").values("currency")
-    return list(by_currency.annotate(total=Sum("amount"), count=Count("pk")))
+def totals(attempts: QuerySet[Attempt], now: datetime) -> list[Any]:
+    """For each currency, and for "" if some have no amount."""
+    figures = {"total": Sum("amount"), "count": Count("*"), "overdue": Count("status", filter=overdue(now))}
+    return list(attempts.order_by("currency").values("currency").annotate(**figures))
 
 
 def with_looks(attempts: QuerySet[Attempt]) -> QuerySet[Attempt]:

@@ -13,12 +13,10 @@ from core.rules import addresses, jsontext
 # What pydantic writes for a SecretStr. Sent back, it means "as it was".
 MASK = "**********"
 SHORTEST_SECRET = 8
+# How the name of a credential ends.
+CREDENTIAL_WORD = r"(?:key|token|secret|pass(?:word|wd)?|pwd|sig(?:nature)?|auth(?:orization)?|credentials?)"
 # A query parameter whose name says that it is a credential, and whose value has no placeholder.
-_IN_URL = re.compile(
-    r"([?&][^=&#]*(?:key|token|secret|pass(?:word|wd)?|pwd|sig(?:nature)?|auth(?:orization)?|credentials?)=|[?&]code=)"
-    r"([^&#{}]+)(?=[&#]|$)",
-    re.IGNORECASE,
-)
+_IN_URL = re.compile(rf"([?&][^=&#]*{CREDENTIAL_WORD}=|[?&]code=)([^&#{{}}]+)(?=[&#]|$)", re.IGNORECASE)
 
 
 def mask_url(url: str) -> str:
@@ -27,13 +25,20 @@ def mask_url(url: str) -> str:
 
 def unmask(given: Any, before: Any, *, field: str) -> Any:
     """`given`, with each mask replaced by the secret that it stands for."""
-    # Otherwise anyone who can edit the settings could read a secret, by having it sent to a host of theirs.
-    kept = before if _origins(given) <= _origins(before) else None
-    return _unmask(given, kept, field)
+    return _unmask(given, before if same_hosts(given, before) else None, field)
+
+
+def same_hosts(given: Any, before: Any) -> bool:
+    """Whether no host is new, and no call has moved to another one. Only then may a stored secret be kept.
+
+    Otherwise anyone who can edit the settings could read a secret, by having it sent to a host of theirs.
+    """
+    new, old = _origins(given), _origins(before)
+    return all(origin == old[path] if path in old else origin in old.values() for path, origin in new.items())
 
 
 def secrets_in(value: Any) -> Iterator[str]:
-    """The secrets in dumped settings."""
+    """Every secret in a connector's settings, given as `model_dump()` returns them."""
     if isinstance(value, SecretStr):
         # Also the token alone, of a header such as "Bearer TOKEN".
         yield from (value.get_secret_value(), value.get_secret_value().rpartition(" ")[2])
@@ -64,8 +69,8 @@ def _unmask(given: Any, before: Any, path: str) -> Any:
         items = dict(enumerate(before)) if isinstance(before, list) else {}
         return [_unmask(item, items.get(index), f"{path}.{index}") for index, item in enumerate(given)]
     if _is_url(given):
-        held = _IN_URL.findall(before) if _is_url(before) else []
-        return _IN_URL.sub(lambda found: found[1] + _unmask(found[2], _take(held, found[1]), path), given)
+        stored = _IN_URL.findall(before) if _is_url(before) else []
+        return _IN_URL.sub(lambda found: found[1] + _unmask(found[2], _pop_parameter(stored, found[1]), path), given)
     if given != MASK:
         return given
     if not isinstance(before, str):
@@ -77,18 +82,19 @@ def _is_url(value: Any) -> bool:
     return isinstance(value, str) and value.lower().startswith(("http://", "https://"))
 
 
-def _take(held: list[tuple[str, str]], parameter: str) -> str | None:
-    """The first value that it has left, wherever in the query it stood."""
-    places = (place for place, (name, _) in enumerate(held) if name[1:] == parameter[1:])
-    return next((held.pop(place)[1] for place in places), None)
+def _pop_parameter(stored: list[tuple[str, str]], parameter: str) -> str | None:
+    """Remove and return the first stored value of this query parameter, whether it followed `?` or `&`."""
+    indexes = (index for index, (name, _) in enumerate(stored) if name[1:] == parameter[1:])
+    return next((stored.pop(index)[1] for index in indexes), None)
 
 
-def _origins(settings: Any) -> set[object]:
-    found: set[object] = set()
+def _origins(settings: Any) -> dict[str, object]:
+    """The origin of each URL that is called, by its path. One in a request's body is only data."""
+    found: dict[str, object] = {}
     for path, leaf in jsontext.leaves(settings):
-        if isinstance(leaf, str) and path.endswith("url"):
+        if isinstance(leaf, str) and path.endswith("url") and "body" not in path.split("."):
             try:
-                found.add(addresses.origin(leaf))
+                found[path] = addresses.origin(leaf)
             except ValueError:
-                found.add(leaf)
+                found[path] = leaf
     return found

@@ -10,12 +10,15 @@ SLOW_CLOCK = timedelta(minutes=1)
 
 
 def latest_meaning(stamp: datetime) -> datetime:
-    """A stamp in whole seconds stands for any moment in that second."""
+    """The latest moment that a timestamp can mean: one in whole seconds covers that whole second."""
     return stamp if stamp.microsecond else stamp.replace(microsecond=999_999)
 
 
 def dispatched_by(occurred_at: datetime, sighting: Sighting) -> datetime:
-    """An event from before its key's first dispatch is put down to a slow clock, unless it would allow a retry."""
+    """The latest dispatch that this event can be about.
+
+    An event dated just before its dispatch is put down to a slow clock, unless it would allow a retry.
+    """
     return latest_meaning(occurred_at) + (timedelta() if sighting == Sighting.DECLINED else SLOW_CLOCK)
 
 

@@ -1,9 +1,13 @@
-"""When to look again."""
+"""How long to wait before reading a destination or a source again."""
 
 from datetime import datetime, timedelta
 
+from cases.rules.attempts import FIRST_RECHECK
+from core.rules.backoff import backoff
+
 SECOND = timedelta(seconds=1)
-LONGEST_WAIT = timedelta(hours=6)
+MAX_WAIT = timedelta(hours=6)
+MAX_RECHECK_WINDOW = timedelta(days=30)
 # A sender that has not reported yet is usually about to.
 SENDERS_GRACE = timedelta(seconds=5)
 # Work done later than this after it was due is shown as late.
@@ -11,14 +15,20 @@ LATE = timedelta(seconds=30)
 
 
 def next_look(*, looks: int, began_at: datetime, now: datetime, quiet_until: datetime | None) -> datetime:
-    """Back off, but never past the end of the quiet period: the first look after it is the one that can settle."""
-    later = now + min(SECOND * 2 ** min(looks - 1, 20), LONGEST_WAIT)
+    """When to read back next. It backs off, but not past the quiet period: the next read can settle the attempt."""
+    later = now + backoff(looks - 1, first=SECOND, longest=MAX_WAIT)
     return min(later, quiet_until) if quiet_until and began_at < quiet_until else later
 
 
-def rest_after(outages: int) -> timedelta:
-    """For how long to leave alone a destination that seems to be down. One lost answer is not an outage."""
-    return timedelta() if outages < 3 else min(SECOND * 2 ** min(outages - 3, 10), timedelta(seconds=30))
+def next_recheck(*, since: datetime, now: datetime, window: timedelta) -> datetime | None:
+    """When to recheck a success: ever less often, down to daily. None once the window has ended."""
+    age = now - since
+    return None if age >= window else now + min(max(3 * age, FIRST_RECHECK), timedelta(days=1))
+
+
+def pause_after(outages: int) -> timedelta:
+    """How long to pause calls to a destination that seems to be down. One lost answer is not an outage."""
+    return timedelta() if outages < 3 else backoff(outages - 3, first=SECOND, longest=30 * SECOND)
 
 
 def next_source_read(*, idle: timedelta) -> timedelta:

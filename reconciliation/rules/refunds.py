@@ -1,18 +1,15 @@
-"""An approved effect as a Stripe refund."""
+"""Converting an approved effect to a Stripe refund."""
 
 import re
 from dataclasses import dataclass
-from decimal import Decimal
 from typing import Any
 
 from cases.rules.effects import Effect
 from reconciliation.rules.faults import Unsuited
+from reconciliation.rules.minor_units import STRIPE, to_minor
 
 _KINDS = {"ch": "charge", "py": "charge", "pi": "payment_intent"}
 _ARGUMENTS = ("charge", "payment_intent", "reason", "refund_application_fee", "reverse_transfer")
-# Stripe's own table, which is not ISO 4217's: MGA has no decimals there, and ISK and UGX have two.
-_WHOLE = ("BIF", "CLP", "DJF", "GNF", "JPY", "KMF", "KRW", "MGA", "PYG", "RWF", "VND", "VUV", "XAF", "XOF", "XPF")
-_DECIMALS = dict.fromkeys(_WHOLE, 0) | dict.fromkeys(("BHD", "JOD", "KWD", "OMR", "TND"), 3)
 
 
 @dataclass(frozen=True)
@@ -36,7 +33,7 @@ def payment_of(effect: Effect) -> Payment:
 
 
 def parameters(effect: Effect) -> dict[str, Any]:
-    """All that was approved is sent, or nothing is."""
+    """The parameters for Stripe's API. Raises `Unsuited` rather than leave out an approved field."""
     if "refund" not in effect.action.casefold():
         raise Unsuited("This destination only refunds. Propose an action with `refund` in its name.")
     arguments = effect.arguments or {}
@@ -45,15 +42,4 @@ def parameters(effect: Effect) -> dict[str, Any]:
     if not effect.amount:
         raise Unsuited("Give the refund an amount above zero, so that its approval says how much.")
     payment = payment_of(effect)
-    return {**arguments, payment.kind: payment.id, "amount": to_minor(effect.amount, effect.currency)}
-
-
-def to_minor(amount: Decimal, currency: str) -> int:
-    minor = amount.scaleb(_DECIMALS.get(currency, 2))
-    if minor != int(minor):
-        raise Unsuited(f"Stripe cannot refund this fraction of {currency}. Round the amount.")
-    return int(minor)
-
-
-def from_minor(minor: int, currency: str) -> Decimal:
-    return Decimal(minor).scaleb(-_DECIMALS.get(currency, 2))
+    return {**arguments, payment.kind: payment.id, "amount": to_minor(effect.amount, effect.currency, STRIPE)}

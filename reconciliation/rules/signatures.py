@@ -1,4 +1,4 @@
-"""Telling whether a callback was signed, a moment ago, by someone who holds one of the destination's secrets."""
+"""Checking that a callback was signed recently, with one of the destination's secrets."""
 
 import base64
 import hmac
@@ -21,14 +21,15 @@ class Scheme(StrEnum):
     STRIPE = "stripe"
 
 
-def check_secret(scheme: Scheme, secret: str) -> None:
+def check_secret(scheme: Scheme, secret: str) -> str:
     if scheme == Scheme.STRIPE:
         if not re.fullmatch(rf"{PREFIX}[!-~]{{{SHORTEST_KEY},200}}", secret):
             raise ValueError(f"Give the endpoint's whole signing secret, as Stripe shows it. It begins with {PREFIX}.")
-        return
+        return secret
     found = re.fullmatch(rf"(?:{PREFIX})?([A-Za-z0-9+/]{{1,200}})={{0,2}}", secret)
     if not found or len(found[1]) % 4 == 1 or len(base64.b64decode(f"{found[1]}==")) < SHORTEST_KEY:
         raise ValueError(f"Give {PREFIX} and then at least {SHORTEST_KEY} random bytes in base64.")
+    return secret
 
 
 def is_signed(scheme: Scheme, secret: str, body: bytes, headers: Mapping[str, str]) -> bool:

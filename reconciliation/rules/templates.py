@@ -11,7 +11,7 @@ _PLACEHOLDER = re.compile(r"\{([A-Za-z_][\w.-]*)\}")
 
 
 def placeholders(template: Any) -> set[str]:
-    """The first step of each: `arguments` for `{arguments.note}`."""
+    """The top-level name of each placeholder, such as `arguments` for `{arguments.note}`."""
     texts = (leaf for _, leaf in jsontext.leaves(template) if isinstance(leaf, str))
     return {name.partition(".")[0] for text in texts for name in _PLACEHOLDER.findall(text)}
 

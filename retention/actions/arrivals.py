@@ -1,25 +1,19 @@
 """Taking in a folder from another installation. Its records keep their bytes and keys, so its chain still verifies."""
 
 from collections.abc import Sequence
-from copy import copy
 from dataclasses import dataclass
 from datetime import datetime
-from pathlib import Path
+from graphlib import CycleError, TopologicalSorter
 from uuid import UUID
 
-from django.conf import settings
-
 from core import ledger
-from core.errors import Erased
-from retention.actions.scheduling import reschedule
-from retention.actions.subjects import enrol, subject_keys, tag
-from retention.models import Edge, Folder, Lookup, Record, RetentionClass, Subject
-from retention.queries import lineage
-from retention.queries.changes import seal_on
-from retention.rules import words
-from retention.rules.vocabulary import GRAPH_KINDS
+from core.errors import Erased, Invalid
+from retention.actions.store import Writer
+from retention.actions.subjects import enrol, subject_keys
+from retention.models import Folder, Record, RetentionClass, Subject
+from retention.queries.changes import restriction_on
+from retention.queries.subjects import any_erased, every_key
 
-BATCH = 100
 _REMEDY = "so nothing was imported. Erase it where the file came from, and export the case again."
 
 
@@ -31,6 +25,8 @@ class Arrival:
     subjects: Sequence[str]
     parents: Sequence[UUID]
     lookups: Sequence[str]
+    # Those of `subjects` that its writer tagged it with. An erasure of the case's other subjects asks before it goes.
+    named: Sequence[str] = ()
 
 
 def admit_folder(
@@ -51,59 +47,51 @@ def admit_folder(
     named = {row for each in rows.values() for row in each}
     folder.other_subjects = sorted(named - set(folder.subjects))
     folder.save(force_insert=True)
-    classes = set(RetentionClass.objects.values_list("code", flat=True))
-    for arrival in arrivals:
+    writer, classes = Writer(folder, None, now), set(RetentionClass.objects.values_list("code", flat=True))
+    known = elsewhere | {arrival.record.pk: arrival.record for arrival in arrivals}
+    for arrival in _parents_first(arrivals):
         record = arrival.record
-        record.folder, record.size = folder, len(record.body or b"")
-        record.subjects = sorted({*folder.subjects, *(row for name in arrival.subjects for row in rows[name])})
+        record.subjects = [row for name in arrival.subjects for row in rows[name]]
+        record.named = [row for name in arrival.subjects if name in arrival.named for row in rows[name]] or None
         if record.retention_class_id not in classes:
             record.retention_class_id = record.lifetime
         if record.body is None:
             record.destroyed_at = now
-    for start in range(0, len(arrivals), BATCH):
-        Record.objects.bulk_create(_searchable(arrival.record) for arrival in arrivals[start : start + BATCH])
-    Lookup.objects.bulk_create(
-        Lookup(key=key, record=arrival.record, folder=folder) for arrival in arrivals for key in arrival.lookups
-    )
-    edges = Edge.objects.bulk_create(
-        Edge(parent_id=id, child=arrival.record, into=None if id in own else folder.pk)
-        for arrival in arrivals
-        for id in arrival.parents
-        if id in own or id in elsewhere
-    )
-    for edge in edges:
-        if edge.into and (inherited := elsewhere[edge.parent_id].subjects):
-            tag(lineage.kin(records=[edge.child_id]), inherited)
-    reschedule(folder.records.all(), now=now)
+        writer.admit(record, parents=[known[id] for id in arrival.parents if id in known], lookups=arrival.lookups)
 
 
-def _searchable(record: Record) -> Record:
-    """A copy, so that its words and its parsed content are held only until its batch is saved."""
-    saved = copy(record)
-    if saved.body is not None and saved.kind not in ("embedding", *GRAPH_KINDS):
-        saved.search = words.vector(saved.content)
-    return saved
+def _parents_first(arrivals: Sequence[Arrival]) -> list[Arrival]:
+    by_id = {arrival.record.pk: arrival for arrival in arrivals}
+    try:
+        ordered = TopologicalSorter({id: arrival.parents for id, arrival in by_id.items()}).static_order()
+        in_order = [by_id[id] for id in ordered if id in by_id]
+    except CycleError:
+        in_order = []
+    if len(in_order) < len(arrivals):
+        raise Invalid({"records": "A record is here twice, or is derived from itself. Export the case again."})
+    return in_order
 
 
 def _require_nothing_erased(
     folder: Folder, arrivals: Sequence[Arrival], names: set[str], elsewhere: dict[UUID, Record]
 ) -> None:
     """The ledger is asked too, since it remembers what a restore has made the database forget."""
-    path = Path(settings.ERASURE_LEDGER)
-    entries = list(ledger.entries(path)) if path.exists() else []
+    entries = (ledger.in_database() | (ledger.in_file(ledger.path()) if ledger.path().exists() else {})).values()
     erasures = [entry for entry in entries if entry["type"] == "subject.erased"]
     redactions = [entry for entry in entries if entry["type"] in ("records.redacted", "records.deleted")]
     deletions = [entry for entry in entries if entry["type"] == "kinds.deleted" and entry["folder"] == str(folder.pk)]
     whole = [arrival for arrival in arrivals if arrival.record.body is not None]
-    hashes = {key for name in names for key in subject_keys(name)}
+    hashes = {key for name in names for key in every_key(name)}
     if (
-        Subject.objects.filter(key__in=hashes, erased_at__isnull=False).exists()
+        any_erased(names)
         or any(key in hashes for entry in erasures for _, key in entry["subjects"])
         or (whole and any(str(folder.pk) in entry.get("folders", ()) for entry in erasures))
     ):
         raise Erased(f"This case holds content about someone who was erased here, {_REMEDY}")
     gone = {id for entry in (*erasures, *redactions) for id in entry.get("records", ())}
-    gone |= {str(id) for id, row in elsewhere.items() if row.restricted_at or seal_on(row.subjects, lock=True).erased}
+    gone |= {
+        str(id) for id, row in elsewhere.items() if row.restricted_at or restriction_on(row.subjects, lock=True).erased
+    }
     for entry in deletions:
         at, records = datetime.fromisoformat(entry["at"]), (arrival.record for arrival in whole)
         gone |= {str(record.pk) for record in records if record.kind in entry["kinds"] and record.created_at <= at}

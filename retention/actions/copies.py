@@ -6,18 +6,19 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from core import clock, jobs, journal, outbox
+from core import jobs, journal, outbox
+from core.db import clock
+from core.db.transactions import action
 from core.errors import Conflict, NotFound
 from core.models import Actor, Message, Webhook
 from core.rules.roles import WORKERS, Role
-from core.transactions import action
-from retention.actions.destroying import recheck_requests
+from retention.actions.destruction import recheck_requests
 from retention.actions.folders import set_closed
 from retention.actions.store import Writer
 from retention.models import Copy, Folder, Holder, Notice
 from retention.queries import copies
 from retention.queries.access import Reader
-from retention.queries.changes import seal_on
+from retention.queries.changes import restriction_on
 from retention.queries.requests import require_desk
 from retention.rules.vocabulary import REASON, Status
 
@@ -41,21 +42,34 @@ def register_copy(*, record_id: UUID, holder: str, by: Actor) -> tuple[Copy, boo
 
 
 @action
-def set_holder(*, name: str, url: str, by: Actor) -> tuple[Holder, str]:
-    """The holder, and its new signing secret."""
+def set_holder(*, name: str, url: str, by: Actor, secret: str | None = None) -> tuple[Holder, str]:
+    """Set a holder's webhook. Returns the holder and its new signing secret."""
     by.require(Role.ADMIN, Role.PRIVACY)
-    Holder.objects.get_or_create(name=name)
-    holder = Holder.objects.select_for_update(no_key=True).get(name=name)
-    holder.webhook, secret = outbox.set_webhook(holder.webhook, url=url)
-    holder.save()
-    journal.append(journal.ADMINISTRATION, "holder.set", by=by, at=clock.now(), holder=name, host=holder.webhook.host)
-    jobs.wake("propagation")
+    holder = lock_holder(name)
+    holder.webhook, secret = outbox.set_webhook(holder.webhook, url=url, secret=secret)
+    save_holder(holder, store="", by=by)
     return holder, secret
+
+
+def lock_holder(name: str) -> Holder:
+    Holder.objects.get_or_create(name=name)
+    return Holder.objects.select_for_update(no_key=True).get(name=name)
+
+
+def save_holder(holder: Holder, *, store: str, by: Actor) -> None:
+    """Save a holder that has a new address. What was learnt of the old one no longer counts."""
+    assert holder.webhook
+    holder.store, holder.found_at = store, None
+    holder.save()
+    copies.checks().filter(webhook=holder.webhook).delete()
+    now, host = clock.now(), holder.webhook.host
+    journal.append(journal.ADMINISTRATION, "holder.set", by=by, at=now, holder=holder.name, host=host)
+    jobs.wake("propagation")
 
 
 @action
 def confirm_notices(*, name: str, reason: str, by: Actor, through: int | None = None) -> Holder:
-    """A person's word that the holder has acted on its notices, up to the one numbered `through`."""
+    """Record a person's confirmation that the holder has acted on its notices, up to the one numbered `through`."""
     require_desk(by)
     holder = Holder.objects.filter(name=name).first()
     if holder is None:
@@ -96,8 +110,8 @@ def note_deliveries() -> int:
 def _acknowledge(notices: QuerySet[Notice], by: Actor | None, now: datetime) -> int:
     tagged = notices.values_list("copy__record__subjects", flat=True).distinct()
     subjects = sorted({subject for subjects in tagged for subject in subjects})
-    # A request being judged holds its subjects, so it either sees this or is woken by it.
-    seal_on(subjects, lock=True)
+    # A request being advanced has locked its subjects, so it either sees this or is woken by it.
+    restriction_on(subjects, lock=True)
     count = notices.update(acknowledged_at=now, confirmed_by=by)
     recheck_requests(subjects)
     return count

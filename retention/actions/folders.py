@@ -4,8 +4,10 @@ from collections.abc import Sequence
 from datetime import datetime
 from uuid import UUID
 
-from core import prepared
-from retention.actions.scheduling import reschedule
+from django.db.models import QuerySet
+
+from core.db import prepared
+from retention.actions.expiry_dates import reschedule
 from retention.actions.subjects import enrol
 from retention.models import Folder, Scope
 from retention.rules.vocabulary import Lifetime
@@ -18,8 +20,13 @@ def share_scope(name: str, *, providers: list[str] | None) -> Scope:
 def open_folder(
     *, scope: str | None, kind: str = "case", subjects: Sequence[str] = (), purposes: Sequence[str] = ()
 ) -> Folder:
-    readers = Scope.objects.get(name=scope) if scope else None
-    return Folder.objects.create(kind=kind, scope=readers, subjects=enrol(subjects), purposes=sorted(set(purposes)))
+    readers = _scope(scope)[0] if scope else None
+    return prepared.insert(Folder(kind=kind, scope=readers, subjects=enrol(subjects), purposes=sorted(set(purposes))))
+
+
+@prepared.Query
+def _scope(name: str) -> QuerySet[Scope]:
+    return Scope.objects.filter(name=name)
 
 
 def set_closed(folder: Folder, closed_at: datetime | None, *, now: datetime) -> None:
@@ -53,4 +60,4 @@ def pin(record_id: UUID, *, holder: UUID) -> bool:
 
 
 def unpin(*, holder: UUID) -> None:
-    prepared.run("DELETE FROM retention_pin WHERE holder = %s", [holder])
+    prepared.send("DELETE FROM retention_pin WHERE holder = %s", [holder])

@@ -2,22 +2,26 @@
 
 from datetime import datetime
 
-from django.db import connection
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from core import jobs
+from retention.actions.sql import insert_for_each
 from retention.models import Copy, Notice, Record
+from retention.queries.access import about_a_restricted_subject, wholly_objected_to
 
 
 def notify(records: QuerySet[Record], change: str, *, now: datetime) -> int:
     """A holder that was last told just this is not told again."""
     last = Notice.objects.filter(copy=OuterRef("pk")).order_by("-pk").values("change")[:1]
     copies = Copy.objects.filter(record__in=records.values("pk")).alias(last=Subquery(last))
-    chosen, parameters = copies.filter(Q(last=None) | ~Q(last=change)).values("pk").query.sql_with_params()
-    with connection.cursor() as cursor:
-        note = f"INSERT INTO retention_notice (change, at, copy_id) SELECT %s, %s, id FROM ({chosen}) chosen(id)"
-        cursor.execute(note, [change, now, *parameters])
-        count = int(cursor.rowcount)
+    insert = "INSERT INTO retention_notice (change, at, copy_id) SELECT %s, %s, id FROM ({}) chosen(id)"
+    count = insert_for_each(insert, [change, now], copies.filter(Q(last=None) | ~Q(last=change)))
     if count:
         jobs.wake("propagation")
     return count
+
+
+def notify_unrestricted(records: QuerySet[Record], *, now: datetime) -> None:
+    """For those of these records that nothing else still keeps from being used."""
+    kept = records.filter(destroyed_at=None, restricted_at=None, pending_disposal=None)
+    notify(kept.filter(~about_a_restricted_subject(), ~wholly_objected_to()), "unrestricted", now=now)

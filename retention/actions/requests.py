@@ -1,36 +1,42 @@
-"""A privacy request, from its receipt to carrying it out."""
+"""A privacy request: opening it, and the steps that need no plan."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
-from core import clock, jobs, journal, ledger
-from core.errors import Blocked, Blocker, Conflict, Invalid
+from django.utils import timezone
+
+from core import journal, ledger
+from core.db import clock
+from core.db.transactions import action, lock_names
+from core.errors import Conflict, Invalid
 from core.models import Actor
-from core.transactions import action, lock_names
-from retention.actions import destroying
+from core.rules.roles import REQUEST_OPENERS
+from core.rules.types import validate
+from retention.actions import destruction, restrictions
+from retention.actions.desk_settings import announce_finished
 from retention.actions.folders import set_closed
-from retention.actions.notices import notify
+from retention.actions.objection_ledger import record_objection
+from retention.actions.sql import lock_rows
 from retention.actions.store import Writer
-from retention.actions.subjects import rows_of, tag
+from retention.actions.subjects import rows_of_person
 from retention.models import Folder, PrivacyRequest, Record, Subject
-from retention.queries import lineage, packages
-from retention.queries.access import about_a_restricted_subject
-from retention.queries.changes import seal_on
-from retention.queries.requests import earlier_versions, load, records_about, require_desk
+from retention.queries.changes import restriction_on
+from retention.queries.intake import is_intake_only
+from retention.queries.request_search import reference_key
+from retention.queries.requests import load, require_desk, restrictions_in_force
+from retention.queries.subjects import distinct
 from retention.rules import deadlines
 from retention.rules.inputs import NewRequest
-from retention.rules.vocabulary import REASON, Cause, Obstacle, Regime, RequestKind, RequestStatus
-
-_UNVERIFIED = Blocker(
-    "identity_unverified", "Nobody has checked who made this request.", "Verify their identity first.", "privacy staff"
-)
+from retention.rules.objections import Purposes
+from retention.rules.vocabulary import REASON, Cause, Regime, RequestKind, RequestStatus
 
 
 @dataclass(frozen=True)
-class _Handling:
+class Handling:
     request: PrivacyRequest
     by: Actor
     now: datetime
@@ -39,52 +45,68 @@ class _Handling:
         if self.request.status != RequestStatus.OPEN:
             raise Conflict(f"This request is {self.request.status}, so that cannot be done now.", code="not_open")
 
-    def note(self, event: str, **said: str) -> None:
+    def note(self, event: str, *, counts: Mapping[str, int] | None = None, **said: str) -> None:
         record = Writer(self.request.folder, self.by, self.now).keep_paper(REASON, said) if said else None
-        journal.append(self.request.pk, event, by=self.by, at=self.now, about=self.request.pk, record=record)
+        stream = self.request.pk
+        journal.append(stream, event, by=self.by, at=self.now, about=stream, record=record, **(counts or {}))
 
 
 @contextmanager
-def _handling(request_id: UUID, by: Actor) -> Iterator[_Handling]:
+def handle(request_id: UUID, by: Actor) -> Iterator[Handling]:
+    """Lock the request, and save it afterwards."""
     require_desk(by)
-    list(PrivacyRequest.objects.filter(pk=request_id).select_for_update(no_key=True).values("pk"))
+    lock_rows(PrivacyRequest.objects.filter(pk=request_id))
     request = load(request_id, by)
-    yield _Handling(request, by, clock.now())
+    yield Handling(request, by, clock.now())
     request.save()
     # Another request has erased its subject, and will not come back for what was written here since.
-    if request.finished_at and seal_on(request.folder.subjects).erased:
-        destroying.sentence(request.folder.records.filter(destroyed_at=None), Cause.ERASURE, by=by)
+    if request.finished_at and restriction_on(request.folder.subjects).erased:
+        destruction.queue_disposal(request.folder.records.filter(destroyed_at=None), Cause.ERASURE, by=by)
 
 
 @action
 def open_request(*, asked: NewRequest, by: Actor) -> PrivacyRequest:
-    require_desk(by)
+    """It changes nothing about the person, and is refused for nothing that is known of them."""
+    if not is_intake_only(by):
+        require_desk(by)
+    by.require(*REQUEST_OPENERS)
     now = clock.now()
-    received_at = asked.received_at or now
+    received_at = asked.received_at or timezone.localtime(now)
     if received_at > now:
         raise Invalid({"received_at": "This is in the future. Give the time at which the request arrived."})
-    subjects = rows_of(asked.subject)
-    folder = Folder.objects.create(kind="request", subjects=subjects[-1:])
-    record = Writer(folder, by, now).keep_paper("request", {"subject": asked.subject, "note": asked.note})
+    subject, *more = distinct([asked.subject, *asked.subjects])
+    subjects, living = rows_of_person([subject, *more])
+    folder = Folder.objects.create(kind="request", subjects=living)
+    paper = {"subject": subject, "subjects": more, "reference": asked.reference, "note": asked.note}
+    record = write_paper(Writer(folder, by, now), paper)
     request = PrivacyRequest.objects.create(
         id=folder.pk,
         folder=folder,
         record=record,
         subjects=subjects,
         kind=asked.kind,
+        purposes=sorted(set(asked.purposes)),
         regime=asked.regime,
         opened_by=by,
         opened_at=now,
         received_at=received_at,
-        due_at=deadlines.due_at(asked.regime, received_at=received_at),
+        time_zone=deadlines.zone_name(received_at),
+        due_at=deadlines.due_at(asked.regime, asked.kind, received_at=received_at),
+        acknowledge_by=deadlines.acknowledge_by(asked.regime, asked.kind, received_at=received_at),
     )
     journal.append(request.pk, "request.opened", by=by, at=now, about=request.pk, record=record, kind=asked.kind)
     return request
 
 
+def write_paper(writer: Writer, paper: dict[str, Any]) -> Record:
+    """Keep what a request says, so that it can be found by its reference."""
+    lookups = [reference_key(reference)] if (reference := paper.get("reference")) else []
+    return writer.keep_paper("request", paper, lookups=lookups)
+
+
 @action
 def verify_identity(*, request_id: UUID, method: str, by: Actor) -> PrivacyRequest:
-    with _handling(request_id, by) as handling:
+    with handle(request_id, by) as handling:
         handling.require_open()
         handling.request.verified_at, handling.request.verified_by = handling.now, by
         handling.note("request.identity_verified", method=method)
@@ -92,21 +114,47 @@ def verify_identity(*, request_id: UUID, method: str, by: Actor) -> PrivacyReque
 
 
 @action
+def acknowledge_request(*, request_id: UUID, by: Actor) -> PrivacyRequest:
+    """Record that the person has been told that their request arrived. Only the first time counts."""
+    with handle(request_id, by) as handling:
+        if not handling.request.acknowledged_at:
+            handling.request.acknowledged_at = handling.now
+            handling.note("request.receipt_confirmed")
+        return handling.request
+
+
+@action
+def set_purposes(*, request_id: UUID, purposes: Sequence[str], by: Actor) -> PrivacyRequest:
+    """Say what an objection is to. With no purposes, it is to every use."""
+    chosen = sorted(set(validate(Purposes, {"purposes": purposes}).purposes))
+    with handle(request_id, by) as handling:
+        handling.require_open()
+        if handling.request.kind != RequestKind.OBJECTION:
+            raise Conflict("Only an objection has purposes.", code="not_objection")
+        handling.request.purposes = chosen
+        handling.note("request.purposes_changed")
+        return handling.request
+
+
+@action
 def extend_request(*, request_id: UUID, reason: str, by: Actor) -> PrivacyRequest:
-    with _handling(request_id, by) as handling:
+    with handle(request_id, by) as handling:
         request = handling.request
+        if not deadlines.is_extendable(request.regime, request.kind):
+            raise Conflict("The CCPA allows no more time for a restriction or an objection.", code="not_extendable")
         if request.finished_at or request.extended_at or request.due_at <= handling.now:
             detail = "A request can be extended once, while it is unfinished and before it falls due."
             raise Conflict(detail, code="not_extendable")
         request.extended_at = handling.now
-        request.due_at = deadlines.due_at(Regime(request.regime), received_at=request.received_at, extended=True)
+        received_at = request.received_at.astimezone(deadlines.zone_named(request.time_zone))
+        request.due_at = deadlines.due_at(Regime(request.regime), request.kind, received_at=received_at, extended=True)
         handling.note("request.extended", reason=reason)
         return request
 
 
 @action
 def reject_request(*, request_id: UUID, reason: str, by: Actor) -> PrivacyRequest:
-    with _handling(request_id, by) as handling:
+    with handle(request_id, by) as handling:
         handling.require_open()
         handling.note("request.rejected", reason=reason)
         finish(handling.request, RequestStatus.REJECTED, now=handling.now)
@@ -114,98 +162,39 @@ def reject_request(*, request_id: UUID, reason: str, by: Actor) -> PrivacyReques
 
 
 @action
-def leave_out(*, request_id: UUID, records: Sequence[UUID], among: Sequence[UUID] = (), by: Actor) -> PrivacyRequest:
-    """Keep `records` out of an access request's package, and put the rest of `among` back in."""
-    with _handling(request_id, by) as handling:
-        request = handling.request
-        if request.kind != RequestKind.ACCESS:
-            raise Conflict("Only an access request has a package to leave records out of.", code="not_access")
-        if packages.candidates(request).filter(pk__in=records).count() < len(set(records)):
-            raise Invalid({"records": "One of these is not in the package. Choose from the subject's records."})
-        chosen = sorted((set(request.left_out) - set(among)) | set(records))
-        if chosen != request.left_out:
-            request.left_out = chosen
-            handling.note("request.package_changed")
-        return request
-
-
-@action
-def execute_request(*, request_id: UUID, by: Actor, also: Sequence[UUID] = ()) -> PrivacyRequest:
-    """`also` names records that are about the subject though nobody had said so. Executing twice does nothing more."""
-    with _handling(request_id, by) as handling:
-        request, now = handling.request, handling.now
-        if request.executed_at:
-            return request
-        handling.require_open()
-        if not request.verified_at:
-            raise Blocked([_UNVERIFIED])
-        if Record.objects.filter(pk__in=also).count() < len(set(also)):
-            raise Invalid({"also": "One of these is not a record. Choose from the preview's matches."})
-        # They may have been erased and come back since this was opened.
-        keys = Subject.objects.filter(pk__in=request.subjects).values("key")
-        theirs = Subject.objects.filter(key__in=keys).order_by("pk").select_for_update(no_key=True)
-        request.subjects = list(theirs.values_list("pk", flat=True))
-        # Whatever was being written about them has now committed, and is older than this.
-        now = clock.now()
-        also = [*also, *earlier_versions(request)]
-        if also:
-            tag(lineage.kin(records=also), request.subjects[-1:])
-        request.executed_at, request.executed_by, request.records = now, by, records_about(request).count()
-        handling.note("request.executed")
-        if request.kind in (RequestKind.ACCESS, RequestKind.RECTIFICATION):
-            finish(request, RequestStatus.DONE, now=now)
-        else:
-            _restrict(request, also, now)
-        return request
-
-
-@action
 def lift_restriction(*, request_id: UUID, reason: str, by: Actor) -> PrivacyRequest:
-    lock_names([destroying.HOLD_LOCK])
-    with _handling(request_id, by) as handling:
+    lock_names([destruction.HOLD_LOCK])
+    with handle(request_id, by) as handling:
         request, now = handling.request, handling.now
-        if request.kind != RequestKind.RESTRICTION or not request.executed_at or request.lifted_at:
-            raise Conflict("Only a restriction that is in force can be lifted.", code="not_restricted")
+        liftable = request.kind in (RequestKind.RESTRICTION, RequestKind.OBJECTION)
+        if not liftable or not request.executed_at or request.lifted_at:
+            raise Conflict("Only a restriction or an objection that is in force can be lifted.", code="not_restricted")
         request.lifted_at = now
         handling.note("request.lifted", reason=reason)
         if not request.finished_at:
             finish(request, RequestStatus.DONE, now=now)
-        others = PrivacyRequest.objects.filter(kind=request.kind, subjects__overlap=request.subjects, lifted_at=None)
-        if not others.exclude(pk=request.pk).exclude(executed_at=None).exists():
-            Subject.objects.filter(pk__in=request.subjects, erased_at=None).update(restricted_at=None)
-            destroying.end_obstacle(Obstacle.RESTRICTION)
-            usable = records_about(request).filter(~about_a_restricted_subject(), restricted_at=None, sentence=None)
-            notify(usable, "unrestricted", now=now)
-            ledger.append_after_commit("subject.unrestricted", at=now, request=request.pk, subjects=_entries(request))
+        if request.acts_as == RequestKind.OBJECTION:
+            record_objection(request, now=now)
+            return request
+        request.save()
+        restrictions.release(request.subjects, now=now)
+        ledger.append_after_commit(
+            "subject.unrestricted",
+            at=now,
+            request=request.pk,
+            subjects=ledger_subjects(request),
+            others_remain=restrictions_in_force().filter(subjects__overlap=request.subjects).exists(),
+        )
         return request
 
 
 def finish(request: PrivacyRequest, status: RequestStatus, *, now: datetime) -> None:
     request.status, request.finished_at = status, now
+    request.undecided_subjects, request.undecided_records, request.dismissed = [], [], []
     set_closed(request.folder, now, now=now)
     journal.append(request.pk, "request.finished", by=None, at=now, about=request.pk, status=status)
+    announce_finished(request, now=now)
 
 
-def _restrict(request: PrivacyRequest, also: Sequence[UUID], now: datetime) -> None:
-    """One write stops every record about them from being served. For an erasure, the job then destroys them."""
-    erasing = request.kind == RequestKind.ERASURE
-    subjects = Subject.objects.filter(pk__in=request.subjects, erased_at=None)
-    subjects.filter(restricted_at=None).update(restricted_at=now)
-    if erasing:
-        subjects.update(erased_at=now)
-    request.status = RequestStatus.RUNNING
-    jobs.wake("propagation")
-    # A backup may be older than the day on which these were tagged.
-    folders = list(Folder.objects.filter(subjects__overlap=request.subjects).values_list("pk", flat=True))
-    ledger.append(
-        "subject.erased" if erasing else "subject.restricted",
-        at=now,
-        request=request.pk,
-        subjects=_entries(request),
-        folders=folders,
-        records=list(also),
-    )
-
-
-def _entries(request: PrivacyRequest) -> list[list[int | str]]:
+def ledger_subjects(request: PrivacyRequest) -> list[list[int | str]]:
     return [list(row) for row in Subject.objects.filter(pk__in=request.subjects).values_list("pk", "key")]

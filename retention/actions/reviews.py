@@ -1,17 +1,24 @@
 """Disposition review: one decision on many records, and its effect beforehand."""
 
 from datetime import datetime
+from typing import Any
 
-from core import clock
+from core import journal
+from core.db import clock
+from core.db.transactions import action
 from core.errors import Invalid
 from core.models import Actor
-from core.transactions import action
-from retention.actions import classes
+from retention.actions import classes, destruction
+from retention.actions.expiry_dates import reschedule
+from retention.actions.sql import lock_rows
+from retention.models import Record
 from retention.queries import forecasts, obstacles
 from retention.queries.classes import class_named
 from retention.queries.forecasts import Forecast
+from retention.queries.lineage import children_of
 from retention.queries.requests import require_desk
-from retention.rules.reviews import Review, ReviewDecision
+from retention.rules.inputs import Review, ReviewDecision
+from retention.rules.vocabulary import Cause
 
 
 def preview(*, asked: Review, by: Actor) -> Forecast:
@@ -20,24 +27,40 @@ def preview(*, asked: Review, by: Actor) -> Forecast:
     records = obstacles.due_for_review(now).filter(pk__in=asked.records)
     count = records.count()
     if count < len(set(asked.records)):
-        raise Invalid({"records": classes.NOT_DUE})
+        raise Invalid({"records": "Some of these are not, or no longer, due for review. Look at the list again."})
     if asked.decision == ReviewDecision.DESTROY:
         return forecasts.of_destroying(records, now)
     if asked.decision == ReviewDecision.RECLASSIFY:
-        return forecasts.of_refiling(records, class_named(_code(asked)), now)
+        retention_class = class_named(_code(asked))
+        classes.require_movable(list(records.only("purposes", "retention_class")), retention_class)
+        return forecasts.of_refiling(records, retention_class, now)
     _until(asked)
     return Forecast(count, moved=count)
 
 
 @action
 def decide(*, asked: Review, by: Actor) -> Forecast:
-    effect = preview(asked=asked, by=by)
+    require_desk(by)
+    records = Record.objects.filter(pk__in=asked.records)
+    lock_rows(records)
+    effect, now = preview(asked=asked, by=by), clock.now()
+    effect.require_agreed(asked.destroy)
+    details: dict[str, Any]
     if asked.decision == ReviewDecision.DESTROY:
-        classes.destroy_after_review(record_ids=asked.records, by=by)
+        records.update(expires_at=now)
+        destruction.queue_disposal(records, Cause.REVIEW, by=by)
+        reschedule(children_of(asked.records).filter(follows_parents=True), now=now)
+        details = {"decision": "destroyed"}
     elif asked.decision == ReviewDecision.RECLASSIFY:
-        classes.reclassify_after_review(record_ids=asked.records, retention_class=_code(asked), by=by)
+        classes.refile(list(records.defer("body")), class_named(_code(asked)), now=now)
+        details = {"decision": "reclassified", "code": asked.retention_class}
     else:
-        classes.extend_after_review(record_ids=asked.records, until=_until(asked), by=by)
+        until = _until(asked)
+        records.update(extended_until=until)
+        reschedule(records, now=now)
+        details = {"decision": "extended", "until": until.isoformat()}
+    for id, folder in list(records.order_by("folder").values_list("pk", "folder")):
+        journal.append(folder, "record.reviewed", by=by, at=now, about=id, **details)
     return effect
 
 

@@ -3,14 +3,15 @@ from uuid import UUID
 
 from django.http import HttpRequest
 
-from core import clock
 from core.api.paging import Page, Paged, page_of
 from core.api.routes import Routes
+from core.db import clock
 from core.models import Actor
 from core.rules.roles import PRIVACY
 from core.rules.types import Reason, Reply
 from retention.actions import holds
 from retention.models import Hold
+from retention.queries import suggestions
 from retention.queries.access import Reader
 from retention.queries.requests import require_desk
 from retention.rules.inputs import NewHold
@@ -23,22 +24,28 @@ class HoldView(Reply):
     reason: str | None
     case: UUID | None
     subject: str | None
+    subjects: list[str]
+    """The person's other identifiers."""
     retention_class: str | None
     placed_at: datetime
     released_at: datetime | None
 
 
+class PlacedHold(HoldView):
+    suggestions: list[suggestions.Suggestion]
+    """Identifiers that occur with theirs, and that it does not cover. If any is theirs, place a hold on it too."""
+
+
 def view_holds(rows: list[Hold], by: Actor) -> list[HoldView]:
     records = Reader(by, clock.now()).read_many(hold.record_id for hold in rows)
     return [
-        HoldView(
-            id=hold.pk,
+        HoldView.from_row(
+            hold,
             reason=records.text(hold.record_id, "reason"),
             case=hold.case_id,
             subject=records.text(hold.record_id, "subject"),
+            subjects=records.texts(hold.record_id, "subjects"),
             retention_class=hold.retention_class_id,
-            placed_at=hold.placed_at,
-            released_at=hold.released_at,
         )
         for hold in rows
     ]
@@ -46,6 +53,12 @@ def view_holds(rows: list[Hold], by: Actor) -> list[HoldView]:
 
 def show_hold(hold: Hold, by: Actor) -> HoldView:
     return view_holds([hold], by)[0]
+
+
+def show_placed(hold: Hold, by: Actor) -> PlacedHold:
+    shown = show_hold(hold, by)
+    identifiers = [shown.subject, *shown.subjects] if shown.subject else []
+    return PlacedHold(**dict(shown), suggestions=suggestions.for_hold(identifiers, Reader(by, clock.now())))
 
 
 @routes.get("holds", PRIVACY)
@@ -56,7 +69,7 @@ def list_holds(by: Actor, query: Paged, request: HttpRequest) -> Page[HoldView]:
     return page_of(rows, order="-placed_at", asked=query, request=request, show=lambda found: view_holds(found, by))
 
 
-@routes.post("holds", PRIVACY, show=show_hold, status=201)
+@routes.post("holds", PRIVACY, show=show_placed, status=201)
 def place_hold(by: Actor, body: NewHold) -> Hold:
     """Place a hold on a case, a subject or a class.
 

@@ -4,9 +4,9 @@ from datetime import datetime
 
 from django.http import HttpRequest
 
-from core import clock
 from core.api.paging import Page, Paged, page_of
 from core.api.routes import Routes
+from core.db import clock
 from core.errors import NotFound
 from core.models import Actor
 from core.rules.roles import PRIVACY
@@ -17,17 +17,16 @@ from retention.models import Record, RetentionClass
 from retention.queries import forecasts, obstacles
 from retention.queries.forecasts import Forecast
 from retention.queries.requests import require_desk
-from retention.rules.inputs import ClassRule
-from retention.rules.reviews import Review
+from retention.rules.inputs import ClassChange, Review
 
 routes = Routes("Retention")
 
 
 class ForecastView(Reply):
     records: int
-    """How many are in the class, or were chosen."""
+    """How many are in the class, were chosen, or are concerned by the event."""
     moved: int
-    """Of those, how many get a new date, or a new fate on that date."""
+    """Of those, how many get a new date, or a new action on that date."""
     destroyed: int
     """How many are destroyed at once, with the summaries, embeddings and caches that follow them."""
     followers: int
@@ -46,13 +45,13 @@ def show_forecast(forecast: Forecast, by: Actor) -> ForecastView:
 
 
 @routes.post("retention-classes/<str:name>/preview", PRIVACY, show=show_forecast)
-def preview_class(by: Actor, name: str, body: ClassRule) -> Forecast:
+def preview_class(by: Actor, name: str, body: ClassChange) -> Forecast:
     """See what changing a retention class would do. Nothing changes."""
     require_desk(by)
     retention_class = RetentionClass.objects.filter(code=checked_key(name)).first()
     if retention_class is None:
         raise NotFound("There is no such retention class.")
-    return forecasts.of_changing(retention_class, body, clock.now())
+    return forecasts.of_changing([(retention_class, body)], clock.now())
 
 
 @routes.get("disposition-reviews", PRIVACY)

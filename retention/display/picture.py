@@ -7,10 +7,11 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.utils.text import Truncator
 
-from core.display.tones import tone_of
-from core.display.values import label
-from retention.models import Edge, Record
+from core.web.display.tones import tone_of
+from core.web.display.values import label
+from retention.models import Record
 from retention.queries.access import Reader, Reading, folders_open_to
+from retention.queries.lineage import children_of, parent_ids, parents_of
 from retention.rules.vocabulary import REASON
 
 ACROSS = 3
@@ -43,14 +44,13 @@ class Picture:
 def draw(record: Record, reader: Reader) -> Picture:
     records = Record.objects.filter(folders_open_to(reader.by)).exclude(kind=REASON).defer("body")
     levels = [
-        ("Its parents", *_row(records.filter(child_edges__child=record), reader)),
+        ("Its parents", *_row(records.filter(pk__in=parents_of([record.pk])), reader)),
         ("This record", *_row(Record.objects.filter(pk=record.pk).defer("body"), reader)),
     ]
 
     def below() -> QuerySet[Record]:
         drawn = [each.record.pk for _, shown, _ in levels for each in shown]
-        edges = Edge.objects.filter(parent__in=[each.record.pk for each in levels[-1][1]])
-        return records.filter(pk__in=edges.values("child")).exclude(pk__in=drawn)
+        return records.filter(pk__in=children_of([each.record.pk for each in levels[-1][1]])).exclude(pk__in=drawn)
 
     for title in GENERATIONS:
         levels.append((title, *_row(below(), reader)))
@@ -84,8 +84,8 @@ def _node(reading: Reading, focus: Record, x: int, y: int) -> Node:
 
 def _arrows(nodes: Sequence[Node]) -> list[str]:
     placed = {node.id: node for node in nodes if node.id}
-    edges = Edge.objects.filter(parent__in=placed, child__in=placed).order_by("pk").values_list("parent", "child")
-    pairs = [(placed[parent], placed[child]) for parent, child in edges]
+    links = parent_ids(list(placed), among=list(placed))
+    pairs = [(placed[parent], placed[child]) for child, parents in links.items() for parent in parents]
     # An arrow within a row, or past one, would cross the boxes between.
     return [
         f"M{a.x} {a.y + HEIGHT}C{a.x} {b.y - 12} {b.x} {a.y + HEIGHT + 6} {b.x} {b.y - 6}v5"

@@ -5,6 +5,8 @@ from datetime import datetime
 from django.utils import dateformat, timezone
 
 from core.rules.periods import parse_period
+from core.web.display.quantities import counted
+from retention.queries.forecasts import Forecast
 from retention.rules.expiry import Rule
 from retention.rules.vocabulary import Disposal, Trigger
 
@@ -17,8 +19,11 @@ TRIGGERS = {
 }
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def loss_words(effect: Forecast) -> str:
+    """For a receipt. It is empty if nothing is lost."""
+    destroyed = f"The expiry job will destroy {counted(effect.destroyed, 'record')}." if effect.destroyed else ""
+    held = f"A hold or another obstacle keeps {counted(effect.held, 'record')} for now, unread." if effect.held else ""
+    return f"{destroyed} {held}".strip()
 
 
 def moment(at: datetime) -> str:
@@ -32,9 +37,15 @@ def period_words(period: str) -> str:
 
 def rule_words(rule: Rule) -> str:
     """What becomes of a record, as in "destroyed 30 days after its case closes"."""
+    if rule.needs_period:
+        return "kept until a period is set for it"
     if rule.period is None:
         return "kept permanently"
-    period = f"{period_words(rule.period)} after {TRIGGERS[rule.trigger]}"
+    length, start = period_words(rule.period), TRIGGERS[rule.trigger]
+    if length != "0 days":
+        period = f"{length} after {start}"
+    else:
+        period = f"{'at' if rule.trigger == Trigger.EVENT else 'as soon as'} {start}"
     if rule.action == Disposal.KEEP:
         return f"kept permanently, though its period ends {period}"
     return f"{'destroyed' if rule.action == Disposal.ERASE else 'reviewed'} {period}"

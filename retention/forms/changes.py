@@ -4,19 +4,21 @@ from typing import Any, ClassVar
 
 from django import forms
 
-from core import clock
 from core.admin.operations import Operation
-from core.display.values import changes
+from core.db import clock
 from core.errors import Invalid
 from core.rules.roles import PRIVACY, Role
+from core.web.display.quantities import counted
+from core.web.display.values import changes
 from retention.actions import versions
-from retention.display.wording import counted
 from retention.forms import content
 from retention.forms.classes import ClassChoice
 from retention.models import Record
-from retention.queries import lineage, obstacles
+from retention.queries import forecasts, lineage, obstacles
 from retention.queries.access import Reader
-from retention.queries.reach import Reach, reach
+from retention.queries.forecasts import Forecast
+from retention.queries.lineage import Reach, reach
+from retention.queries.memories import with_memories
 from retention.rules.vocabulary import Lifetime, Status
 
 PARENTS_SHOWN = 20
@@ -27,6 +29,10 @@ class Change(Operation[Record]):
     needs_content: ClassVar[bool] = True
     # What happens to the other records that it reaches.
     to_others: ClassVar[str] = ""
+    # Whether what it destroys depends on what is typed, and so cannot be shown until the form is sent.
+    forecast_needs_values: ClassVar[bool] = False
+    # How many records the page said would be lost.
+    may_destroy = 0
 
     reason = forms.CharField(widget=forms.Textarea, max_length=20_000, help_text="It is shown in the case's timeline.")
 
@@ -41,6 +47,10 @@ class Change(Operation[Record]):
     def reach(self) -> Reach | None:
         return None
 
+    def forecast(self) -> Forecast:
+        """What it would destroy by changing the record's dates."""
+        return Forecast(1)
+
     def context(self) -> dict[str, Any]:
         return {}
 
@@ -54,6 +64,13 @@ class Change(Operation[Record]):
 class NewVersion(Change):
     def prepare(self) -> None:
         self.fields = content.fields_for(self.row.content) | self.fields
+
+    def forecast(self) -> Forecast:
+        return forecasts.of_replacing(self.row, clock.now())
+
+    def arguments(self) -> dict[str, Any]:
+        given = {"content": self.new_content, "reason": self.cleaned_data["reason"]}
+        return {"record_id": self.row.pk, "may_destroy": self.may_destroy, "by": self.by, **given}
 
     @property
     def new_content(self) -> Any:
@@ -71,8 +88,7 @@ class Correct(NewVersion):
     def perform(self) -> Record:
         if not any(changes(self.row.content, self.new_content)):
             raise Invalid({"__all__": "This says the same as before. Change what was wrong, or cancel."})
-        reason = self.cleaned_data["reason"]
-        return versions.correct(record_id=self.row.pk, content=self.new_content, reason=reason, by=self.by)
+        return versions.correct(**self.arguments())
 
 
 class Supersede(NewVersion):
@@ -88,10 +104,10 @@ class Supersede(NewVersion):
         return "Replace" if row.status == Status.STALE else cls.label
 
     def reach(self) -> Reach:
-        return reach(self.row, Record.objects.filter(parent_edges__parent=self.row), self.by)
+        return reach(self.row, lineage.children_of([self.row.pk]), self.by)
 
     def context(self) -> dict[str, Any]:
-        earlier = Record.objects.filter(child_edges__child=self.row).only("status", "series")
+        earlier = lineage.parents_of([self.row.pk]).only("status", "series")
         latest = Record.objects.filter(pk__in=lineage.latest_ids(list(earlier)))
         # A parent that changed is the newest, and the one that most needs reading.
         shown = Reader(self.by, clock.now()).read_all(latest.order_by("-created_at")[:PARENTS_SHOWN])
@@ -99,8 +115,7 @@ class Supersede(NewVersion):
         return {"parents": list(shown.values()), "parent_count": latest.count(), "stale": stale}
 
     def perform(self) -> Record:
-        reason = self.cleaned_data["reason"]
-        return versions.supersede(record_id=self.row.pk, content=self.new_content, reason=reason, by=self.by)
+        return versions.supersede(**self.arguments())
 
 
 class Promote(Change):
@@ -110,6 +125,7 @@ class Promote(Change):
         "It no longer expires with its parents, but still follows their correction and erasure."
     )
     field_order = ["retention_class"]
+    forecast_needs_values = True
 
     retention_class = ClassChoice(label="Class")
 
@@ -117,8 +133,11 @@ class Promote(Change):
     def applies_to(cls, row: Record) -> bool:
         return row.status == Status.CURRENT and row.lifetime != Lifetime.COMPANY
 
+    def forecast(self) -> Forecast:
+        return versions.preview_promotion(self.row, self.cleaned_data["retention_class"], clock.now())
+
     def perform(self) -> Record:
-        return versions.promote(record_id=self.row.pk, by=self.by, **self.cleaned_data)
+        return versions.promote(record_id=self.row.pk, may_destroy=self.may_destroy, by=self.by, **self.cleaned_data)
 
 
 class Redact(Change):
@@ -136,10 +155,10 @@ class Redact(Change):
         return row.restricted_at is None and lineage.kin(records=[row.pk]).filter(destroyed_at=None).exists()
 
     def reach(self) -> Reach:
-        return reach(self.row, lineage.kin(records=[self.row.pk]), self.by)
+        return reach(self.row, lineage.kin(records=with_memories([self.row.pk])), self.by)
 
     def context(self) -> dict[str, Any]:
-        reached = lineage.kin(records=[self.row.pk]).filter(destroyed_at=None)
+        reached = lineage.kin(records=with_memories([self.row.pk])).filter(destroyed_at=None)
         return {"delayed": reached.alias(obstacle=obstacles.obstacle(clock.now())).exclude(obstacle="").count()}
 
     def perform(self) -> Record:

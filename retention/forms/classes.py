@@ -3,26 +3,25 @@
 import re
 from contextlib import suppress
 from typing import Any
-from uuid import UUID
 
 from django import forms
 from django.utils.text import Truncator
 
-from core import clock
 from core.admin.operations import Edit, Operation
-from core.forms import LinesField, NameInput, explained
+from core.db import clock
 from core.models import Actor
-from core.rules.periods import parse_period
 from core.rules.types import validate
-from retention.actions import classes
-from retention.display.wording import UNITS, period_words, rule_words
-from retention.forms.previewing import Previewed
+from core.web.forms import LinesField, NameInput, explained
+from retention.actions import classes, events
+from retention.display.wording import period_words, rule_words
+from retention.forms.fields import AddressField
 from retention.models import RetentionClass
 from retention.queries import forecasts
 from retention.rules.inputs import ClassRule, NewClass, NewEvent
 from retention.rules.vocabulary import Disposal, Trigger
+from retention.schedule.periods import read_period
+from retention.schedule.text import UncertainError
 
-_PERIOD = re.compile("".join(rf"(?:(\d{{1,9}}) *{unit}s? *)?" for unit in UNITS))
 _TRIGGERS = {
     Trigger.CREATED: "When the record is first written, or promoted.",
     Trigger.CASE_CLOSED: "When its case closes.",
@@ -43,13 +42,12 @@ class CalendarPeriodField(forms.CharField):
         text: str = super().clean(value)
         if not text:
             return None
-        if match := _PERIOD.fullmatch(text.lower().replace(",", "")):
-            parts = [f"{count}{unit}" if count else "" for count, unit in zip(match.groups(), "YMDHMS", strict=True)]
-            text = f"P{''.join(parts[:3])}T{''.join(parts[3:])}".removesuffix("T")
-        with suppress(ValueError):
-            parse_period(text)
-            return text
-        raise forms.ValidationError("Give up to 500 years, with units: 7 years, 1 year 6 months, or 30 days.")
+        # A schedule's bare 0 is a period. Typed here, it could mean none.
+        if any(map(str.isalpha, text)):
+            with suppress(UncertainError):
+                # `period_words` writes thousands with a comma.
+                return read_period(re.sub(r"(?<=\d),(?=\d{3}\b)", "", text))
+        raise forms.ValidationError("Give up to 500 years, with units: 7 years, 1 year 6 months, or 2 weeks.")
 
 
 class ClassForm(Operation[RetentionClass]):
@@ -86,7 +84,7 @@ class AddClass(ClassForm):
         return classes.add_class(asked=asked, by=self.by)
 
 
-class ChangeClass(ClassForm, Edit[RetentionClass], Previewed):
+class ChangeClass(ClassForm, Edit[RetentionClass]):
     def prepare(self) -> None:
         super().prepare()
         self.initial = {name: getattr(self.row, name) for name in ClassRule.model_fields} | {
@@ -95,7 +93,7 @@ class ChangeClass(ClassForm, Edit[RetentionClass], Previewed):
         }
 
     def forecast(self) -> forecasts.Forecast:
-        return forecasts.of_changing(self.row, validate(ClassRule, self.terms()), clock.now())
+        return forecasts.of_changing([(self.row, validate(ClassRule, self.terms()))], clock.now())
 
     def perform(self) -> RetentionClass:
         return classes.change_class(code=self.row.code, rule=validate(ClassRule, self.terms()), by=self.by)
@@ -104,7 +102,7 @@ class ChangeClass(ClassForm, Edit[RetentionClass], Previewed):
 class EventForm(Operation[RetentionClass]):
     rename = {"body": "__all__"}
 
-    case = forms.CharField(required=False, help_text="The address of its page, or its identifier.")
+    case = AddressField(required=False, help_text="The address of its page, or its identifier.")
     subject = forms.CharField(
         label="Or a person", required=False, help_text="As cases name them, such as email:customer@example.com."
     )
@@ -115,18 +113,16 @@ class EventForm(Operation[RetentionClass]):
         help_text="With none, now. If the period since then has already run out, it ends at once.",
     )
 
-    def clean_case(self) -> UUID | None:
-        text = self.cleaned_data["case"]
-        if found := re.search(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", text.lower()):
-            return UUID(found[0])
-        if text:
-            raise forms.ValidationError("Open the case, and paste the address of its page here.")
-        return None
+    def forecast(self) -> forecasts.Forecast:
+        return events.preview(asked=self._event(), by=self.by)
 
     def perform(self) -> RetentionClass:
-        given = {name: value for name, value in self.cleaned_data.items() if value}
-        classes.record_event(asked=validate(NewEvent, given | {"retention_class": self.row.code}), by=self.by)
+        events.record_event(asked=self._event(), by=self.by)
         return self.row
+
+    def _event(self) -> NewEvent:
+        given = {name: value for name, value in self.cleaned_data.items() if value}
+        return validate(NewEvent, given | {"retention_class": self.row.code})
 
 
 class ClassChoice(forms.ChoiceField):

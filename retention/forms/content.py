@@ -7,9 +7,9 @@ from typing import Any
 
 from django import forms
 
-from core.display.values import label
 from core.errors import Invalid
 from core.rules import jsontext
+from core.web.display.values import label
 
 MAX_FIELDS = 50
 

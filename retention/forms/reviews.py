@@ -2,11 +2,10 @@ from typing import Any
 
 from django import forms
 
-from core.forms import explained
 from core.rules.types import validate
+from core.web.forms import explained
 from retention.forms.classes import ClassChoice
-from retention.forms.previewing import Previewed
-from retention.rules.reviews import Review, ReviewDecision
+from retention.rules.inputs import Review, ReviewDecision
 
 _DECISIONS = {
     ReviewDecision.DESTROY: "They stop being served now, and are destroyed with the summaries that follow them.",
@@ -22,7 +21,7 @@ class Chosen(forms.MultipleChoiceField):
         return True
 
 
-class ReviewForm(Previewed):
+class ReviewForm(forms.Form):
     records = Chosen(widget=forms.MultipleHiddenInput, required=False)
     decision = forms.ChoiceField(choices=explained(_DECISIONS), widget=forms.RadioSelect)
     until = forms.DateTimeField(label="Extend until", required=False, widget=forms.DateInput({"type": "date"}))
@@ -33,4 +32,4 @@ class ReviewForm(Previewed):
             self.add_error(None, "Tick the records that you are deciding on.")
 
     def review(self) -> Review:
-        return validate(Review, {name: self.cleaned_data[name] or None for name in Review.model_fields})
+        return validate(Review, {name: value or None for name, value in self.cleaned_data.items()})

@@ -12,6 +12,10 @@ class Holder(models.Model):
     name = NameField(primary_key=True)
     # With none, a person tells it and confirms that they have.
     webhook = models.OneToOneField(Webhook, models.PROTECT, null=True, related_name="+")
+    # The kind of store, if Casekeep changes it itself. The webhook then holds its settings, and queues its work.
+    store = NameField(blank=True, db_default="")
+    # When a registered copy was last found in the store, under its present settings.
+    found_at = models.DateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.name

@@ -21,10 +21,23 @@ class Subject(models.Model):
     """
 
     key = PseudonymField(db_index=True)
+    # Shared by all whose identifiers may be one person's. Empty until an older row's identifier is seen again.
+    family = PseudonymField(db_default="")
+    # An older row's key is of a folded spelling. This is the key that it would be given now, if that is known.
+    alias = PseudonymField(db_default="")
+    # An older row that stood for identifiers in several letter cases. Each of those now has a row of its own too.
+    merged = models.BooleanField(db_default=False)
     restricted_at = models.DateTimeField(null=True)
     erased_at = models.DateTimeField(null=True)
+    # The purposes that they have objected to.
+    objected_purposes = names(db_default=[])
 
     class Meta:
+        indexes = [
+            models.Index(fields=["family"], name="subject_family"),
+            models.Index(fields=["alias"], name="subject_alias"),
+            models.Index(fields=["id"], condition=models.Q(restricted_at__isnull=False), name="subject_restricted"),
+        ]
         constraints = [
             models.UniqueConstraint(fields=["key"], condition=models.Q(erased_at=None), name="one_living_subject"),
             models.CheckConstraint(
@@ -40,6 +53,8 @@ class Folder(models.Model):
     kind = NameField(default="case")
     # With none, only privacy staff read it.
     scope = models.ForeignKey(Scope, models.PROTECT, null=True, related_name="+", db_index=False)
+    # The model providers that it was limited to at the installation it came from, beside its scope's. Null is all.
+    providers = ArrayField(NameField(), null=True)
     purposes = names()
     subjects = ArrayField(models.BigIntegerField(), default=list)
     # Subjects of some of its records only: those that a record names, or inherits from another folder.

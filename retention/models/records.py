@@ -4,7 +4,7 @@ from functools import cached_property
 from typing import Any
 
 from django.contrib.postgres.fields import ArrayField
-from django.contrib.postgres.indexes import BrinIndex, GinIndex
+from django.contrib.postgres.indexes import GinIndex
 from django.contrib.postgres.search import SearchVectorField
 from django.db import models
 from django.db.models import Q
@@ -40,8 +40,14 @@ class Record(models.Model):
 
     # Its folder's, those it names and all that it inherits: so restricting a subject needs no walk of the lineage.
     subjects = ArrayField(models.BigIntegerField(), default=list)
+    # Those of `subjects` that its writer named for it. Null if it names none.
+    named = ArrayField(models.BigIntegerField(), null=True)
     purposes = names()
+    # The classes of all that it was derived from: so narrowing a class's purposes needs no walk of the lineage.
+    source_classes = ArrayField(NameField(), default=list, db_default=[])
     sensitivity = NameField(choices=choices(Sensitivity), default=Sensitivity.INTERNAL)
+    # No agent is served it. Its later versions, and the reasons for changing it, inherit this.
+    people_only = models.BooleanField(default=False, db_default=False)
 
     status = NameField(choices=choices(Status), default=Status.CURRENT)
     # The first version's identifier. Null in the first version itself.
@@ -60,6 +66,8 @@ class Record(models.Model):
     # In place of `created_at`, for its period: when its first version was made, or when it was promoted.
     counted_from = models.DateTimeField(null=True)
     extended_until = models.DateTimeField(null=True)
+    # An end that its folder's owner set, which no class can put off.
+    ends_by = models.DateTimeField(null=True)
     due_at = models.DateTimeField(null=True)
     expires_at = models.DateTimeField(null=True)
     restricted_at = models.DateTimeField(null=True)
@@ -82,7 +90,10 @@ class Record(models.Model):
             ),
             GinIndex(fields=["subjects"], condition=Q(destroyed_at=None), name="record_subjects"),
             GinIndex(fields=["search"], name="record_search"),
-            BrinIndex(fields=["created_at"], name="record_time", autosummarize=True),
+            models.Index(fields=["created_at"], name="record_created"),
+            models.Index(
+                fields=["id"], condition=Q(restricted_at__isnull=False, destroyed_at=None), name="record_restricted"
+            ),
         ]
 
     @cached_property
@@ -96,12 +107,14 @@ class Record(models.Model):
 
 
 class Edge(models.Model):
-    """`child` was made from `parent`."""
+    """`child` was made from `parent`. For a record's parents or children, ask `retention.queries.lineage`."""
 
     parent = models.ForeignKey(Record, models.CASCADE, related_name="child_edges")
     child = models.ForeignKey(Record, models.CASCADE, related_name="parent_edges", db_index=False)
     # The child's folder, if the parent is in another.
     into = models.UUIDField(null=True)
+    # All the parent's own parents are the child's too, with no rows to say so. A rolling summary covers the last one.
+    covers = models.BooleanField(default=False, db_default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["child", "parent"], name="one_edge")]

@@ -32,4 +32,11 @@ def dates_of(
     if record.lifetime == Lifetime.WORKING:
         limits.append(record.folder.working_until or record.expires_at)
     start = started_at(record, retention_class)
-    return expiry.dates(retention_class.rule, start=start, limits=limits, extended_until=record.extended_until)
+    dates = expiry.dates(retention_class.rule, start=start, limits=limits, extended_until=record.extended_until)
+    if end := record.ends_by:
+        return expiry.Dates(min(dates.due_at or end, end), min(dates.expires_at or end, end))
+    return dates
+
+
+def unexpired(now: datetime) -> Q:
+    return Q(expires_at=None) | Q(expires_at__gt=now)

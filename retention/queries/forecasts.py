@@ -1,15 +1,18 @@
-"""What a new rule or a reviewer's decision would do. The database does the counting, so any size takes no memory."""
+"""What a change to records' dates would destroy. Its preview shows this, and its action checks the same.
 
-from collections.abc import Sequence
+The database does the counting, so any size takes no memory.
+"""
+
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import reduce
-from operator import or_
+from typing import Any
 
 from django.db.models import (
     Case,
     DateTimeField,
     DurationField,
+    Exists,
     Expression,
     F,
     OuterRef,
@@ -20,25 +23,27 @@ from django.db.models import (
     When,
 )
 from django.db.models.expressions import Combinable, RawSQL
-from django.db.models.functions import Cast, Coalesce, Greatest
+from django.db.models.functions import Cast, Coalesce, Greatest, Least
 
+from core.errors import Conflict
 from core.rules.periods import parse_period
-from retention.models import Record, RetentionClass, RetentionEvent
+from retention.models import Hold, PendingDisposal, Record, RetentionClass, RetentionEvent, Subject
 from retention.queries import obstacles
-from retention.rules.expiry import Rule
+from retention.queries.dates import unexpired
 from retention.rules.inputs import ClassRule
-from retention.rules.vocabulary import Disposal, Obstacle, Trigger
+from retention.rules.vocabulary import ROUTINE, Disposal, Obstacle, Trigger
 
+# A child that keeps its own lifetime does not end, but whatever covers it has the same parents, and may.
 _WITH_FOLLOWERS = """
-WITH RECURSIVE reached(id) AS (
-    ({})
+WITH RECURSIVE reached(id, ends) AS (
+    SELECT id, true FROM ({}) ending(id)
     UNION
-    SELECT step.id FROM reached, LATERAL (
-        SELECT child.id FROM retention_edge JOIN retention_record child ON child.id = child_id
-        WHERE parent_id = reached.id AND child.follows_parents OFFSET 0
+    SELECT step.* FROM reached, LATERAL (
+        SELECT child.id, child.follows_parents FROM retention_edge JOIN retention_record child ON child.id = child_id
+        WHERE parent_id = reached.id AND (reached.ends OR covers) OFFSET 0
     ) step
 )
-SELECT id FROM reached
+SELECT id FROM reached WHERE ends
 """
 
 
@@ -53,76 +58,144 @@ class Forecast:
     held: int = 0
     due_for_review: int = 0
 
+    @property
+    def lost(self) -> int:
+        return self.destroyed + self.held
+
+    def require_agreed(self, may_destroy: int | None) -> None:
+        """`may_destroy` is how many records the caller agreed to lose, held ones included. None sets no limit."""
+        if may_destroy is not None and self.lost > may_destroy:
+            raise WouldDestroy(self)
+
+
+class WouldDestroy(Conflict):
+    code, title = "would_destroy", "This would destroy records"
+
+    def __init__(self, forecast: Forecast) -> None:
+        self.count, held = forecast.lost, forecast.held
+        when = f" ({held:,} of them once a hold or another obstacle ends)" if held else " at once"
+        super().__init__(f"This would destroy {self.count:,} record{'s' * (self.count != 1)}{when}. Nothing was done.")
+
+    def as_json(self) -> dict[str, Any]:
+        remedy = f'To go ahead, send it again with "destroy": {self.count}.'
+        return {**super().as_json(), "detail": f"{self.detail} {remedy}", "destroy": self.count}
+
+
+@dataclass(frozen=True)
+class _Redating:
+    """Records that carry `new_due`, the end that their period would have, and the terms that they would be under."""
+
+    records: QuerySet[Record]
+    action: str
+    legal_duty: bool
+    # They would move into a class that a hold covers.
+    held: bool = False
+
 
 def live(now: datetime) -> QuerySet[Record]:
-    return Record.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now), destroyed_at=None)
+    return Record.objects.filter(unexpired(now), destroyed_at=None)
 
 
-def of_changing(retention_class: RetentionClass, asked: ClassRule, now: datetime) -> Forecast:
-    rule = Rule(asked.period, asked.trigger, asked.action)
-    # An erasure that waits for a legal duty goes ahead as soon as that duty ends.
-    freed = Q(sentence__obstacle=Obstacle.LEGAL_DUTY) & (Q(new_due__lte=now) if asked.legal_duty else Q())
-    return _forecast(_under(retention_class, rule, now), rule, now, freed=freed)
+def of_changing(changes: Sequence[tuple[RetentionClass, ClassRule]], now: datetime) -> Forecast:
+    """Each record is counted once, however many of these classes it follows."""
+    redatings = []
+    for row, asked in changes:
+        if (records := Record.objects.filter(retention_class=row, destroyed_at=None)).exists():
+            dated = _dated(records, asked.period, _start(asked.trigger, row.code))
+            redatings.append(_Redating(dated, asked.action, asked.legal_duty))
+    return _forecast(redatings, now)
 
 
-def expiring_under(changes: Sequence[tuple[RetentionClass, Rule]], now: datetime) -> int:
-    """How many records these rules would end at once, with their followers. Each is counted once, held or not."""
-    ended = [Q(pk__in=_under(*change, now).filter(Q(new_due__lte=now)).values("pk")) for change in changes]
-    return _with_followers(Record.objects.filter(reduce(or_, ended)), now).count() if ended else 0
+def of_event(records: QuerySet[Record], row: RetentionClass, at: datetime, now: datetime) -> Forecast:
+    # Of several events, the latest counts.
+    dated = _dated(records, row.period, Greatest(_start(Trigger.EVENT, row.code), Value(at)))
+    return _forecast([_Redating(dated, row.action, row.legal_duty)], now)
 
 
-def of_refiling(records: QuerySet[Record], retention_class: RetentionClass, now: datetime) -> Forecast:
-    rule = retention_class.rule
-    return _forecast(records.alias(new_due=_due(rule, retention_class.code)), rule, now, freed=Q(pk__in=[]))
+def of_replacing(record: Record, now: datetime) -> Forecast:
+    row = record.retention_class
+    if row.trigger != Trigger.SUPERSEDED:
+        return Forecast(1)
+    dated = _dated(Record.objects.filter(pk=record.pk), row.period, Value(now))
+    return _forecast([_Redating(dated, row.action, row.legal_duty)], now)
+
+
+def of_refiling(records: QuerySet[Record], row: RetentionClass, now: datetime, *, promoted: bool = False) -> Forecast:
+    """A move ends any extension, and a promotion counts as a creation."""
+    start = Value(now) if promoted and row.trigger == Trigger.CREATED else _start(row.rule.trigger, row.code)
+    held = Hold.objects.filter(retention_class=row, released_at=None).exists()
+    return _forecast([_Redating(records.alias(new_due=_due(row.period, start)), row.action, row.legal_duty, held)], now)
 
 
 def of_destroying(records: QuerySet[Record], now: datetime) -> Forecast:
-    if not records.exists():
+    """For records that are due for review. Their period has ended, and any legal duty with it."""
+    return replace(_forecast([_Redating(records.alias(new_due=F("due_at")), Disposal.ERASE, False)], now), moved=0)
+
+
+def _forecast(redatings: Sequence[_Redating], now: datetime) -> Forecast:
+    if not redatings:
         return Forecast(0)
-    reached = _with_followers(records, now)
-    itself = Q(pk__in=records.values("pk"))
-    # The period of the chosen ones will have ended, and any legal duty with it.
-    free = Q(obstacle="") | (Q(obstacle=Obstacle.LEGAL_DUTY) & itself)
-    destroyed = reached.alias(obstacle=obstacles.obstacle(now, routine=True)).filter(free)
-    gone = destroyed.count()
+    ended, running = Q(new_due__lte=now), Q(new_due__isnull=True) | Q(new_due__gt=now)
+    redated = _among(each.records for each in redatings)
+    ending = _among(each.records.filter(ended) for each in redatings if each.action == Disposal.ERASE)
+    under_duty = _among(each.records.filter(running) for each in redatings if each.legal_duty)
+    newly_held = _among(each.records for each in redatings if each.held)
+
+    erased = Exists(Subject.objects.filter(id__any=OuterRef("subjects"), erased_at__isnull=False))
+    # A restriction delays only what is routine.
+    not_routine = erased | Exists(PendingDisposal.objects.filter(record=OuterRef("pk")).exclude(cause__in=ROUTINE))
+    restricted = Subject.objects.filter(id__any=OuterRef("subjects"), restricted_at__isnull=False, erased_at=None)
+    already_ended = erased | Exists(PendingDisposal.objects.filter(record=OuterRef("pk"))) | ~unexpired(now)
+    free = Q(obstacle="") | (Q(obstacle=Obstacle.LEGAL_DUTY) & redated)
+    free &= ~under_duty & ~newly_held & Q(not_routine | ~Exists(restricted))
+
+    kept = Record.objects.filter(destroyed_at=None).alias(obstacle=obstacles.obstacle(now))
+    expiring = kept.filter(~already_ended, _with_followers(live(now).filter(ending)))
+    # They already wait to be destroyed, and go as soon as their legal duty ends.
+    freed = kept.filter(redated, already_ended, free, obstacle=Obstacle.LEGAL_DUTY)
+    gone, served = expiring.filter(free).count(), [each.records.filter(unexpired(now)) for each in redatings]
+    total = sum(records.count() for records in served)
     return Forecast(
-        records.count(), destroyed=gone, followers=destroyed.exclude(itself).count(), held=reached.count() - gone
-    )
-
-
-def _with_followers(records: QuerySet[Record], now: datetime) -> QuerySet[Record]:
-    chosen, parameters = records.values("pk").query.sql_with_params()
-    return live(now).filter(pk__in=RawSQL(_WITH_FOLLOWERS.format(chosen), parameters))
-
-
-def _under(retention_class: RetentionClass, rule: Rule, now: datetime) -> QuerySet[Record]:
-    """The class's records, with the `new_due` that `rule` would give them."""
-    records = live(now).filter(retention_class=retention_class).alias(by_rule=_due(rule, retention_class.code))
-    return records.alias(new_due=Case(When(by_rule__isnull=False, then=Greatest("by_rule", "extended_until"))))
-
-
-def _forecast(records: QuerySet[Record], rule: Rule, now: datetime, *, freed: Q) -> Forecast:
-    """`records` carry `new_due`, the end of their period under `rule`."""
-    ended = Q(new_due__lte=now)
-    ending = records.filter(ended | freed if rule.action == Disposal.ERASE else freed)
-    same = Q(new_due__isnull=True, due_at=None) | Q(new_due=F("due_at"), retention_class__action=rule.action)
-    total = records.count()
-    return replace(
-        of_destroying(ending, now),
         records=total,
-        moved=total - records.filter(same).count(),
-        due_for_review=records.filter(ended).count() if rule.action == Disposal.REVIEW else 0,
+        moved=total - sum(_unmoved(rows, each.action) for rows, each in zip(served, redatings, strict=True)),
+        destroyed=gone + freed.count(),
+        followers=expiring.filter(free, ~ending).count() if gone else 0,
+        held=expiring.count() - gone,
+        due_for_review=sum(
+            rows.filter(ended).count()
+            for rows, each in zip(served, redatings, strict=True)
+            if each.action == Disposal.REVIEW
+        ),
     )
 
 
-def _due(rule: Rule, code: str) -> Expression:
+def _unmoved(records: QuerySet[Record], action: str) -> int:
+    same = Q(new_due__isnull=True, due_at=None) | Q(new_due=F("due_at"), retention_class__action=action)
+    return records.filter(same).count()
+
+
+def _among(groups: Iterable[QuerySet[Record]]) -> Q:
+    ids = [group.values("pk") for group in groups]
+    return Q(pk__in=ids[0].union(*ids[1:], all=True)) if ids else Q(pk__isnull=True)
+
+
+def _with_followers(records: QuerySet[Record]) -> Q:
+    chosen, parameters = records.values("pk").query.sql_with_params()
+    return Q(pk__in=RawSQL(_WITH_FOLLOWERS.format(chosen), parameters))
+
+
+def _dated(records: QuerySet[Record], period: str | None, start: Combinable) -> QuerySet[Record]:
+    extended = When(by_rule__isnull=False, then=Greatest("by_rule", "extended_until"))
+    return records.alias(by_rule=_due(period, start)).alias(new_due=Least(Case(extended), "ends_by"))
+
+
+def _due(period: str | None, start: Combinable) -> Expression:
     """`dates.dates_of`, as an expression. The connection is in UTC, and adds months before days as Python does."""
-    if rule.period is None:
+    if not period:
         return Cast(Value(None), DateTimeField())
-    period = parse_period(rule.period)
+    parts = parse_period(period)
     units = ("years", "months", "days", "hours", "minutes", "seconds", "microseconds")
-    length = Cast(Value(" ".join(f"{getattr(period, unit)} {unit}" for unit in units)), DurationField())
-    return _start(rule.trigger, code) + length
+    return start + Cast(Value(" ".join(f"{getattr(parts, unit)} {unit}" for unit in units)), DurationField())
 
 
 def _start(trigger: Trigger, code: str) -> Combinable:

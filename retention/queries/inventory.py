@@ -2,12 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime, timedelta
-from typing import Any
+from datetime import UTC, date, datetime, time, timedelta
 
-from django.db.models import Count, Q, QuerySet, Sum
+from django.db.models import Q, QuerySet
 
 from retention.models import Record, RetentionClass
+from retention.queries import tallies
 
 
 @dataclass(frozen=True)
@@ -16,9 +16,18 @@ class Age:
     from_days: int
     to_days: int | None
 
+    def includes(self, days: int) -> bool:
+        return self.from_days <= max(days, 0) and (self.to_days is None or days < self.to_days)
+
     def condition(self, now: datetime) -> Q:
-        old_enough = Q(created_at__lte=now - timedelta(days=self.from_days)) if self.from_days else Q()
-        return old_enough & Q(created_at__gt=now - timedelta(days=self.to_days)) if self.to_days else old_enough
+        """Age is in whole days of UTC's calendar."""
+        tomorrow = datetime.combine(_day_of(now) + timedelta(days=1), time(), UTC)
+        old_enough = Q(created_at__lt=tomorrow - timedelta(days=self.from_days)) if self.from_days else Q()
+        return old_enough & Q(created_at__gte=tomorrow - timedelta(days=self.to_days)) if self.to_days else old_enough
+
+
+def _day_of(moment: datetime) -> date:
+    return moment.astimezone(UTC).date()
 
 
 AGES = {
@@ -30,7 +39,7 @@ AGES = {
 
 
 @dataclass(frozen=True)
-class Line:
+class InventoryRow:
     key: str
     label: str
     # For each of `AGES`, then `records` and `bytes` in all.
@@ -45,19 +54,17 @@ def kept() -> QuerySet[Record]:
     return Record.objects.filter(destroyed_at=None)
 
 
-def take(now: datetime) -> tuple[list[Line], list[Line]]:
-    """By class and by purpose, in one pass. A record counts under each of its purposes, or under "" if it has none."""
-    ages = {key: Count("pk", filter=age.condition(now)) for key, age in AGES.items()}
-    groups = kept().values("retention_class", "purposes").annotate(records=Count("pk"), bytes=Sum("size"), **ages)
+def take(now: datetime) -> tuple[list[InventoryRow], list[InventoryRow]]:
+    """By class and by purpose. A record counts under each of its purposes, or under "" if it has none."""
     names = dict(RetentionClass.objects.values_list("code", "name"))
-    classes: dict[str, Line] = {}
-    purposes: dict[str, Line] = {}
-    for row in groups:
-        group: dict[str, Any] = dict(row)
-        code, limits = group.pop("retention_class"), group.pop("purposes")
-        classes.setdefault(code, Line(code, names[code], Counter())).totals.update(group)
+    classes: dict[str, InventoryRow] = {}
+    purposes: dict[str, InventoryRow] = {}
+    for (code, limits, day), figures in tallies.by_day().items():
+        age = next(key for key, each in AGES.items() if each.includes((_day_of(now) - day).days))
+        group = {**figures, age: figures["records"]}
+        classes.setdefault(code, InventoryRow(code, names[code], Counter())).totals.update(group)
         for purpose in limits or [""]:
-            purposes.setdefault(purpose, Line(purpose, purpose or "No limit", Counter())).totals.update(group)
+            purposes.setdefault(purpose, InventoryRow(purpose, purpose or "No limit", Counter())).totals.update(group)
     return [classes[key] for key in sorted(classes)], [purposes[key] for key in sorted(purposes)]
 
 

@@ -4,18 +4,21 @@ from datetime import datetime
 
 from django.db.models import Case, Exists, OuterRef, Q, QuerySet, Value, When
 
-from retention.models import Hold, Pin, Record, RetentionClass, Sentence, Subject
+from core.db import prepared
+from retention.models import Hold, PendingDisposal, Pin, Record, RetentionClass, Subject
+from retention.queries.dates import unexpired
+from retention.queries.subjects import covered_by_keys
 from retention.rules.vocabulary import ROUTINE, Cause, Obstacle
 
 
 def covered_by(holds: QuerySet[Hold]) -> Q:
-    """A hold also covers its own reason."""
+    """A filter for the records that these holds cover, their own reasons included."""
     rows = list(holds.values_list("folder", "case", "retention_class", "subject_keys"))
-    subjects = Subject.objects.filter(key__in=[key for row in rows for key in row[3]])
+    subjects = covered_by_keys([key for row in rows for key in row[3]])
     return (
         Q(folder__in=[folder for row in rows for folder in row[:2] if folder])
         | Q(retention_class__in=[row[2] for row in rows if row[2]])
-        | Q(subjects__overlap=list(subjects.values_list("pk", flat=True)))
+        | Q(subjects__overlap=subjects)
     )
 
 
@@ -33,29 +36,36 @@ def obstacle(now: datetime, *, routine: bool = False) -> Case:
     return Case(*obstacles, default=Value(""))
 
 
-def sentences(*, routine: bool) -> QuerySet[Sentence]:
-    return Sentence.objects.filter(cause__in=[cause for cause in Cause if (cause in ROUTINE) == routine])
+def pending_disposals(*, routine: bool) -> QuerySet[PendingDisposal]:
+    return PendingDisposal.objects.filter(cause__in=[cause for cause in Cause if (cause in ROUTINE) == routine])
 
 
-def freed(now: datetime, *, routine: bool) -> QuerySet[Sentence]:
-    """Those whose obstacle has ended by itself. Whoever ends a hold or a restriction frees theirs."""
+def freed(now: datetime, *, routine: bool) -> QuerySet[PendingDisposal]:
+    """Disposals whose obstacle has ended by itself. Ending a hold or a restriction calls `end_obstacle` instead."""
     unpinned = Q(obstacle=Obstacle.UNSETTLED_EFFECT) & ~Exists(Pin.objects.filter(record=OuterRef("pk")))
     duty_over = Q(record__due_at__lte=now) | Q(record__retention_class__legal_duty=False)
-    waiting = sentences(routine=routine).filter(obstacle__in=[Obstacle.UNSETTLED_EFFECT, Obstacle.LEGAL_DUTY])
+    waiting = pending_disposals(routine=routine).filter(obstacle__in=[Obstacle.UNSETTLED_EFFECT, Obstacle.LEGAL_DUTY])
     return waiting.filter(unpinned | (Q(obstacle=Obstacle.LEGAL_DUTY) & duty_over))
 
 
+def any_pending() -> bool:
+    """Usually none is, and asking this costs far less than building the queries for those that are due."""
+    return bool(prepared.rows(f"SELECT FROM {PendingDisposal._meta.db_table} LIMIT 1"))
+
+
 def backlog(now: datetime, *, routine: bool) -> int:
-    return sentences(routine=routine).filter(obstacle="").count() + freed(now, routine=routine).count()
+    if not any_pending():
+        return 0
+    return pending_disposals(routine=routine).filter(obstacle="").count() + freed(now, routine=routine).count()
 
 
 def expired(now: datetime) -> QuerySet[Record]:
-    """Those not yet sentenced."""
-    sentenced = Sentence.objects.filter(record=OuterRef("pk"))
-    return Record.objects.filter(~Exists(sentenced), expires_at__lte=now, destroyed_at=None)
+    """Expired records that are not yet queued for disposal."""
+    queued = PendingDisposal.objects.filter(record=OuterRef("pk"))
+    return Record.objects.filter(~Exists(queued), expires_at__lte=now, destroyed_at=None)
 
 
 def due_for_review(now: datetime) -> QuerySet[Record]:
     reviewed = RetentionClass.objects.filter(action="review").values("code")
-    due = Record.objects.filter(retention_class__in=reviewed, due_at__lte=now, destroyed_at=None, sentence=None)
-    return due.filter(Q(expires_at=None) | Q(expires_at__gt=now))
+    due = Record.objects.filter(retention_class__in=reviewed, due_at__lte=now, destroyed_at=None, pending_disposal=None)
+    return due.filter(unexpired(now))

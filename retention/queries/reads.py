@@ -7,7 +7,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet
 
-from core import prepared
+from core.db import prepared
 from core.models import Actor
 from retention.models import PrivacyRequest, Read, Record
 
@@ -17,8 +17,8 @@ REPEAT_WITHIN = timedelta(hours=1)
 
 # A unique constraint would make one reader wait for another's transaction. This way a race only costs a spare row.
 _NOTE = """
-INSERT INTO retention_read (actor_id, at, records, fingerprint)
-SELECT %(actor)s, %(now)s, %(records)s::uuid[], %(fingerprint)s
+INSERT INTO retention_read (actor_id, token_id, at, records, fingerprint)
+SELECT %(actor)s, %(token)s::uuid, %(now)s, %(records)s::uuid[], %(fingerprint)s
 WHERE NOT EXISTS (SELECT FROM retention_read WHERE fingerprint = %(fingerprint)s::bigint AND at > %(since)s)
 """
 
@@ -26,9 +26,10 @@ WHERE NOT EXISTS (SELECT FROM retention_read WHERE fingerprint = %(fingerprint)s
 def note(by: Actor, record_ids: Iterable[UUID], now: datetime) -> None:
     if not (records := sorted(record_ids)):
         return
-    digest = hashlib.blake2b(b"".join(id.bytes for id in (by.pk, *records)), digest_size=8).digest()
+    digest = hashlib.blake2b(b"".join(id.bytes for id in (by.token_id or by.pk, *records)), digest_size=8).digest()
     fingerprint, since = int.from_bytes(digest, signed=True), now - REPEAT_WITHIN
-    prepared.run(_NOTE, {"actor": by.pk, "now": now, "records": records, "fingerprint": fingerprint, "since": since})
+    read = {"actor": by.pk, "token": by.token_id, "now": now, "records": records}
+    prepared.run(_NOTE, {**read, "fingerprint": fingerprint, "since": since})
 
 
 def expired(now: datetime) -> QuerySet[Read]:
@@ -40,12 +41,25 @@ def records_of(
 ) -> QuerySet[Record] | None:
     """Those that meet every condition given, or None if none is. Tombstones count: their reads outlive them."""
     asked = {"folder": case, "pk": record, "subjects__overlap": request.subjects if request else None}
-    conditions = {name: value for name, value in asked.items() if value}
+    conditions = {name: value for name, value in asked.items() if value is not None}
     return Record.objects.filter(**conditions) if conditions else None
 
 
-def find(*, actor: str | None = None, of: QuerySet[Record] | None = None) -> QuerySet[Read]:
-    rows = Read.objects.select_related("actor").order_by("-id")
-    if actor:
-        rows = rows.filter(actor__name__iexact=actor)
-    return rows if of is None else rows.filter(records__overlap=of.values("pk"))
+def find(
+    *,
+    actor: str | None = None,
+    token: UUID | None = None,
+    since: datetime | None = None,
+    until: datetime | None = None,
+    of: QuerySet[Record] | None = None,
+) -> QuerySet[Read]:
+    """Newest first. It begins an hour before `since`, because a repeat of one of those reads was not logged again."""
+    asked = {
+        "actor__name__iexact": actor,
+        "token": token,
+        "at__gt": since - REPEAT_WITHIN if since else None,
+        "at__lt": until,
+        "records__overlap": None if of is None else of.values("pk"),
+    }
+    conditions = {name: value for name, value in asked.items() if value is not None}
+    return Read.objects.filter(**conditions).select_related("actor", "token").order_by("-id")

@@ -16,7 +16,7 @@ from retention.queries import forecasts
 from retention.rules.inputs import NewClass
 from retention.rules.vocabulary import Disposal, Trigger
 from retention.schedule.columns import Column
-from retention.schedule.entries import LONGEST_REASON, Entry
+from retention.schedule.entries import MAX_REASON_LENGTH, Entry
 from retention.schedule.reading import Schedule
 from retention.schedule.terms import NO_END
 from retention.schedule.text import one_line, quoted
@@ -38,8 +38,7 @@ class Plan:
     # As it would be saved: an existing class keeps what the file has no column for.
     schedule: Schedule
     steps: list[Step]
-    # Records that would expire at once.
-    destroyed: int
+    effect: forecasts.Forecast
 
     @property
     def counts(self) -> dict[str, int]:
@@ -68,7 +67,8 @@ def plan_import(schedule: Schedule, *, now: datetime) -> Plan:
     if strangers := sorted(quoted(owner) for owner in owners if owner and owner.lower() not in people):
         notes.append(f"Owners who are not active people here are left out: {', '.join(strangers[:10])}.")
     saved = replace(schedule, entries=[step.entry for step in steps], notes=notes)
-    return Plan(saved, steps, _destroyed_at_once(steps, now))
+    changes = [(step.before, step.asked) for step in steps if step.before and step.kind == "changed"]
+    return Plan(saved, steps, forecasts.of_changing(changes, now))
 
 
 def _step(entry: Entry, before: RetentionClass | None, people: set[str]) -> Step:
@@ -79,7 +79,8 @@ def _step(entry: Entry, before: RetentionClass | None, people: set[str]) -> Step
         "period": entry.rule.period,
         "trigger": entry.rule.trigger,
         "action": entry.rule.action,
-        "reason": entry.cells.get(Column.REASON, "")[:LONGEST_REASON] or (before.reason if before else DEFAULT_REASON),
+        "reason": entry.cells.get(Column.REASON, "")[:MAX_REASON_LENGTH]
+        or (before.reason if before else DEFAULT_REASON),
         "legal_duty": bool(before and before.legal_duty) if entry.legal_duty is None else entry.legal_duty,
         "purposes": (before.purposes if before else []) if entry.purposes is None else entry.purposes,
     }
@@ -117,15 +118,6 @@ def _kept(entry: Entry, before: RetentionClass, fields: dict[str, Any]) -> dict[
     if Column.ACTION not in entry.cells and entry.rule.period and not entry.problems:
         kept["action"] = before.action
     return kept
-
-
-def _destroyed_at_once(steps: list[Step], now: datetime) -> int:
-    stricter = [
-        (step.before, step.entry.rule)
-        for step in steps
-        if step.before and step.entry.rule != step.before.rule and step.entry.rule.action == Disposal.ERASE
-    ]
-    return forecasts.expiring_under(stricter, now)
 
 
 def _plain(text: str) -> str:

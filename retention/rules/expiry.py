@@ -14,6 +14,11 @@ class Rule:
     trigger: Trigger
     action: Disposal
 
+    @property
+    def needs_period(self) -> bool:
+        """Whether it asks for a review that never comes, as a schedule's row that could not be read does."""
+        return self.period is None and self.action == Disposal.REVIEW
+
 
 @dataclass(frozen=True, slots=True)
 class Dates:

@@ -16,6 +16,14 @@ def shared_purposes(limits: Iterable[Sequence[str]]) -> list[str]:
     raise Invalid({"purposes": "This record and its parents share no purpose. Derive it from fewer parents."})
 
 
+def narrowed(purposes: Sequence[str], limits: Iterable[Sequence[str]]) -> list[str]:
+    """`shared_purposes` for a record that exists already. A limit that would leave it none is passed over."""
+    for limit in limits:
+        if purposes_meet(purposes, limit):
+            purposes = shared_purposes([purposes, limit])
+    return list(purposes)
+
+
 def purposes_meet(one: Sequence[str], other: Sequence[str]) -> bool:
     return not one or not other or not set(one).isdisjoint(other)
 

@@ -49,6 +49,8 @@ class Withheld(StrEnum):
     PROVIDER = "provider_not_allowed"
     PURPOSE = "purpose"
     PRIVATE = "private"
+    PEOPLE_ONLY = "people_only"
+    TOO_LARGE = "too_large"
 
     @property
     def gone(self) -> bool:
@@ -56,13 +58,18 @@ class Withheld(StrEnum):
         return self in (Withheld.ERASED, Withheld.EXPIRED, Withheld.RESTRICTED)
 
 
+CHECKPOINT_EXCERPT = "checkpoint_excerpt"
 # Kinds that only restate their parents, and so cannot outlive them.
-DERIVED_KINDS = frozenset({"summary", "embedding", "cache"})
+DERIVED_KINDS = frozenset({"summary", "embedding", "cache", CHECKPOINT_EXCERPT})
 
 # A LangGraph thread. These records mean something only together, so none is searched, edited or derived from alone.
 GRAPH_CHECKPOINT, GRAPH_WRITES = "graph_checkpoint", "graph_writes"
 GRAPH_VALUE, GRAPH_GROUP = "graph_value", "graph_group"
 GRAPH_KINDS = (GRAPH_CHECKPOINT, GRAPH_WRITES, GRAPH_VALUE, GRAPH_GROUP)
+# An item of a graph's long-term memory, and the kind of folder that holds one item's versions.
+GRAPH_MEMORY, MEMORY_FOLDER = "graph_memory", "memory"
+# The folders that agents' work fills, as against the privacy desk's papers and parked callbacks.
+WORK_FOLDERS = ("case", MEMORY_FOLDER)
 
 
 class Cause(StrEnum):
@@ -93,6 +100,12 @@ class RequestKind(StrEnum):
     ERASURE = "erasure"
     RECTIFICATION = "rectification"
     RESTRICTION = "restriction"
+    OBJECTION = "objection"
+    PORTABILITY = "portability"
+
+
+# The kinds of request that release a package.
+PACKAGE_KINDS = (RequestKind.ACCESS, RequestKind.PORTABILITY)
 
 
 class RequestStatus(StrEnum):

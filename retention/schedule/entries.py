@@ -16,7 +16,7 @@ from retention.schedule.columns import Column
 from retention.schedule.periods import Unit, unit_in
 from retention.schedule.text import UncertainError, one_line, quoted, words
 
-LONGEST_NAME, LONGEST_REASON = 2000, 20_000
+MAX_NAME_LENGTH, MAX_REASON_LENGTH = 2000, 20_000
 _YES, _NO = {"yes", "y", "true", "1", "x"}, {"no", "n", "false", "0", ""}
 
 
@@ -49,7 +49,10 @@ class Entry:
         return {"code": self.code, "name": self.name, **rule}
 
 
-def read_entry(row: Row, table: Table, columns: Mapping[Column, int], unit: Unit | None) -> Entry:
+def read_entry(
+    row: Row, table: Table, columns: Mapping[Column, int], unit: Unit | None, *, reviews: Sequence[int]
+) -> Entry:
+    """`reviews` are the columns that name a reviewer, an archive or a next stage."""
     cells = {column: row.cell(index) for column, index in columns.items()}
     heading, problems = table.headings[columns[Column.PERIOD]], []
     try:
@@ -58,20 +61,24 @@ def read_entry(row: Row, table: Table, columns: Mapping[Column, int], unit: Unit
         rule = terms.read_rule(cells, unit=unit or unit_in(heading), heading=heading)
         if Column.REASON in columns and "instruction" in words(table.headings[columns[Column.REASON]]):
             terms.check_instruction(rule, cells[Column.REASON])
-    except UncertainError as doubt:
+        if rule.action == Disposal.ERASE and any(
+            words(row.cell(index)) not in {*_NO, "n a", "none"} for index in reviews
+        ):
+            rule = replace(rule, action=Disposal.REVIEW)
+    except UncertainError as error:
         rule = Rule(None, terms.likely_trigger(cells), Disposal.REVIEW)
-        problems.append(str(doubt))
+        problems.append(str(error))
     if words(cells.get(Column.LEGAL_DUTY, "")) not in _YES | _NO:
         problems.append(f"The legal duty {quoted(cells[Column.LEGAL_DUTY])} is taken as yes. Write yes or no.")
     code = "".join(filter(str.isprintable, one_line(cells.get(Column.CODE, ""))))
     name = one_line(cells.get(Column.NAME, "")) or code or f"Row {row.number}"
-    if len(code) > MAX_LENGTH or len(name) > LONGEST_NAME:
-        problems.append(f"It was cut to fit {MAX_LENGTH} characters for a code and {LONGEST_NAME:,} for a name.")
-    code, name = code[:MAX_LENGTH].strip(), name[:LONGEST_NAME].strip()
+    if len(code) > MAX_LENGTH or len(name) > MAX_NAME_LENGTH:
+        problems.append(f"It was cut to fit {MAX_LENGTH} characters for a code and {MAX_NAME_LENGTH:,} for a name.")
+    code, name = code[:MAX_LENGTH].strip(), name[:MAX_NAME_LENGTH].strip()
     return Entry(table.sheet, row.number, code, name, rule, cells, terms.gives_trigger(cells, heading), problems)
 
 
-def give_codes(entries: Sequence[Entry]) -> None:
+def assign_codes(entries: Sequence[Entry]) -> None:
     """Make each code unique, in a way that the same file repeats."""
     # A made-up code must not land on a default class, which governs records that the file says nothing of.
     taken = {entry.code for entry in entries} | set(Lifetime)

@@ -16,26 +16,34 @@ class Unit(StrEnum):
     DAYS = "days"
     HOURS = "hours"
     MINUTES = "minutes"
+    SECONDS = "seconds"
 
 
 _SPELLINGS = {
-    Unit.YEARS: "y yr yrs year years jahr jahre jahren an ans année années año años jaar",
-    Unit.MONTHS: "mo mos mth mths month months monat monate monaten mois mes meses maanden",
-    Unit.WEEKS: "w wk wks week weeks woche wochen semaine semaines semanas",
-    Unit.DAYS: "d day days tag tage tagen jour jours día días dagen",
-    Unit.HOURS: "h hr hrs hour hours stunden heures horas",
+    Unit.YEARS: "y yr yrs year years jahr jahre jahren an ans année années año años jaar jaren jr",
+    Unit.MONTHS: "mo mos mth mths month months monat monate monaten mois mes meses maand maanden mnd",
+    Unit.WEEKS: "w wk wks week weeks woche wochen semaine semaines semanas weken",
+    Unit.DAYS: "d day days tag tage tagen jour jours día días dag dagen",
+    Unit.HOURS: "h hr hrs hour hours stunden heures horas uur uren",
     Unit.MINUTES: "mins minute minutes",
+    Unit.SECONDS: "second seconds",
 }
 UNITS = {word: unit for unit, spellings in _SPELLINGS.items() for word in spellings.split()}
 _SMALLER = {Unit.YEARS: (Unit.MONTHS, 12), Unit.WEEKS: (Unit.DAYS, 7), Unit.DAYS: (Unit.HOURS, 24)}
-_NUMBERS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve"]
-_AMOUNT = r"(\d{1,6}(?:[.,]\d{1,6})?)[ -]?([^\W\d]*)"
+_COUNTING = (
+    "zero one two three four five six seven eight nine ten eleven twelve",
+    "nul één twee drie vier vijf zes zeven acht negen tien elf twaalf",
+)
+_NUMBERS = {word: number for language in _COUNTING for number, word in enumerate(language.split())} | {"een": 1}
+_CLOCK_UNITS = {Unit.HOURS, Unit.MINUTES, Unit.SECONDS}
+_AMOUNT = r"(\d{1,9}(?:[.,]\d{1,6})?)[ -]?([^\W\d]*)"
 _EXAMPLES = "Write one period, such as 7 years, 30 days or permanent."
 
 
 def unit_in(text: str) -> Unit | None:
     """The one unit that a heading names."""
-    named = {UNITS[word] for word in words(text).split() if word in UNITS}
+    # In a heading, these two are far more often English for something else.
+    named = {UNITS[word] for word in words(text).split() if word in UNITS and word not in {"tag", "second"}}
     return named.pop() if len(named) == 1 else None
 
 
@@ -57,10 +65,12 @@ def read_period(text: str, *, column_unit: Unit | None = None, row_unit: str = "
 
 def _amounts(text: str, column_unit: Unit | None, row_unit: str) -> dict[Unit, Fraction]:
     plain = " ".join(normalise(text).replace("(s)", "").split()).rstrip(".")
-    plain = re.sub(rf"\b({'|'.join(_NUMBERS)})\b", lambda word: str(_NUMBERS.index(word[1])), plain)
+    plain = re.sub(rf"\b({'|'.join(_NUMBERS)})\b", lambda word: str(_NUMBERS[word[1]]), plain)
+    # Legal texts write a number twice, as in "seven (7) years".
+    plain = re.sub(r"\b(\d+) \(\1\)", r"\1", plain)
     if re.fullmatch(r"\d{4}-\d\d-\d\d.*|\d+[-/ ](jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", plain):
         raise UncertainError(f"{quoted(text)} is a date, perhaps a range that a spreadsheet changed. {_EXAMPLES}")
-    parts = [re.fullmatch(_AMOUNT, part) for part in re.split(r"(?<=[a-z])(?:,? and |, | |)(?=\d)", plain)]
+    parts = [re.fullmatch(_AMOUNT, part) for part in re.split(r"(?<=[a-z])(?:,? and | en |, | |)(?=\d)", plain)]
     amounts: dict[Unit, Fraction] = {}
     for part in parts:
         if part is None or (len(parts) > 1 and not part[2]):
@@ -102,7 +112,7 @@ def _iso(amounts: dict[Unit, Fraction], text: str) -> str:
         raise UncertainError(f"{quoted(text)} is not a whole number of months or days. Write it in a smaller unit.")
     shown = [unit for unit in Unit if amounts.get(unit)] or list(amounts)[:1]
     calendar, clock = (
-        "".join(f"{amounts[unit]}{unit[0].upper()}" for unit in shown if (unit in {Unit.HOURS, Unit.MINUTES}) == timed)
+        "".join(f"{amounts[unit]}{unit[0].upper()}" for unit in shown if (unit in _CLOCK_UNITS) == timed)
         for timed in (False, True)
     )
     return f"P{calendar}T{clock}" if clock else f"P{calendar}"

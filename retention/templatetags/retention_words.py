@@ -7,7 +7,8 @@ from django import template
 from django.utils.text import Truncator
 
 from core.rules import jsontext
-from retention.display.wording import counted, rule_words
+from core.web.display.quantities import counted
+from retention.display.wording import rule_words
 
 register = template.Library()
 register.filter("rule_words", rule_words)

@@ -3,22 +3,26 @@
 from uuid import UUID
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.urls import reverse
 
-from core import clock
-from core.pages import PageRequest, page, posted, submit
+from core.db import clock
 from core.rules.roles import Role
-from retention.display.wording import counted
+from core.web.binding import shows
+from core.web.display.quantities import counted
+from core.web.pages import PageRequest, page, posted
+from retention.actions.classes import lock_classes
+from retention.actions.events import MATCHES_NOTHING
+from retention.display.wording import loss_words, rule_words
 from retention.forms.classes import AddClass, ChangeClass, EventForm
+from retention.forms.previews import preview_or_submit
 from retention.models import Hold, RetentionClass
 from retention.queries import forecasts, obstacles
-from retention.queries.requests import require_desk
+from retention.rules.vocabulary import Disposal
+from retention.views.desk import desk_form, paged
 
-PER_PAGE = 50
 READERS = (Role.PRIVACY, Role.REVIEWER, Role.MANAGER)
 
 
@@ -26,12 +30,17 @@ READERS = (Role.PRIVACY, Role.REVIEWER, Role.MANAGER)
 def class_list(request: PageRequest) -> HttpResponse:
     search = request.GET.get("q", "").replace("\x00", "")[:200]
     rows = RetentionClass.objects.select_related("owner").order_by("code")
+    unset = rows.filter(period="", action=Disposal.REVIEW)
+    only_unset = request.GET.get("period") == "needed"
+    rows = unset if only_unset else rows
     for word in search.split():
         rows = rows.filter(Q(code__icontains=word) | Q(name__icontains=word) | Q(reason__icontains=word))
     context = {
         "title": "Retention classes",
         "search": search,
-        "page": Paginator(rows, PER_PAGE).get_page(request.GET.get("page")),
+        "unset": unset.count(),
+        "only_unset": only_unset,
+        "page": paged(request, rows),
         "manages": _manages(request),
     }
     return render(request, "retention/classes/list.html", context)
@@ -54,43 +63,45 @@ def class_page(request: PageRequest, class_id: UUID) -> HttpResponse:
     return render(request, "retention/classes/class.html", context)
 
 
-@page(Role.PRIVACY)
+@desk_form(lock=None)
 def add(request: PageRequest) -> HttpResponse:
-    require_desk(request.user)
     form = AddClass(posted(request), by=request.user)
-    if done := submit(form, form.perform):
+    if done := shows(request).submit(form, form.perform):
         messages.success(request, f"The class is added. Workers can file records under “{done.value.code}”.")
         return redirect("retention-class", done.value.pk)
     context = {"title": "Add a class", "form": form, "submit": "Add", "cancel_url": reverse("retention-classes")}
     return render(request, "retention/classes/form.html", context)
 
 
-@page(Role.PRIVACY)
+@desk_form(lock=lambda **_: lock_classes())
 def change(request: PageRequest, class_id: UUID) -> HttpResponse:
-    require_desk(request.user)
     row = get_object_or_404(RetentionClass, pk=class_id)
     form = ChangeClass(posted(request), by=request.user, row=row)
-    seen = submit(form, form.forecast)
-    changed = submit(form, form.perform) if seen and form.confirmed() else None
-    if seen and changed:
-        moved, destroyed = counted(seen.value.moved, "record"), f"{seen.value.destroyed:,}"
+    effect, done = preview_or_submit(request, form, form.forecast, form.perform, opened=form.state())
+    if effect and done:
+        moved, destroyed = counted(effect.moved, "record"), f"{effect.destroyed:,}"
         messages.success(request, f"The class is changed: {moved} moved, and {destroyed} to be destroyed at once.")
         return redirect("retention-class", row.pk)
-    context = {"title": "Change the class", "class": row, "form": form, "effect": seen and seen.value}
-    return render(request, "retention/classes/change.html", context)
+    context = {"title": "Change the class", "counted": "In this class", "confirm": "Change the class"}
+    return render(request, "retention/classes/change.html", context | {"class": row, "form": form, "effect": effect})
 
 
-@page(Role.PRIVACY)
+@desk_form(lock=lambda **_: lock_classes())
 def record_event(request: PageRequest, class_id: UUID) -> HttpResponse:
-    require_desk(request.user)
     row = get_object_or_404(RetentionClass, pk=class_id)
     form = EventForm(posted(request), by=request.user, row=row)
-    if submit(form, form.perform, rename=form.rename):
-        messages.success(request, "The event is recorded, and the period of the records that it concerns has started.")
+    rule = {"Rule": rule_words(row.rule)}
+    effect, done = preview_or_submit(request, form, form.forecast, form.perform, opened=rule, rename=form.rename)
+    warning = MATCHES_NOTHING if effect and not effect.records else None
+    if effect and done:
+        if warning:
+            messages.warning(request, f"The event is recorded. {warning}")
+        else:
+            started = f"The event is recorded, and the period of {counted(effect.records, 'record')} has started."
+            messages.success(request, f"{started} {loss_words(effect)}".strip())
         return redirect("retention-class", row.pk)
-    back = reverse("retention-class", args=[row.pk])
-    context = {"title": "Record an event", "class": row, "form": form, "submit": "Record it", "cancel_url": back}
-    return render(request, "retention/classes/form.html", context)
+    context = {"title": "Record an event", "counted": "Concerned", "confirm": "Record it", "warning": warning}
+    return render(request, "retention/classes/change.html", context | {"class": row, "form": form, "effect": effect})
 
 
 def _manages(request: PageRequest) -> bool:

@@ -5,17 +5,20 @@ from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import render
 
-from core import clock, jobs
+from core import jobs
+from core.db import clock
 from core.errors import NotFound
 from core.fields import choices
 from core.models import Heartbeat
-from core.pages import PageRequest
-from retention.models import Destruction, Sentence
+from core.web.pages import PageRequest
+from core.web.paging import bounded_page
+from retention.forms.fields import AddressField
+from retention.models import Destruction, PendingDisposal
 from retention.queries import inventory
 from retention.queries.access import about_a_restricted_subject
-from retention.queries.requests import WHY_KEPT, Kept
+from retention.queries.requests import WHY_KEPT
 from retention.rules.vocabulary import Cause, Obstacle
-from retention.views.desk import AddressField, desk_page, paged
+from retention.views.desk import PER_PAGE, desk_page
 
 
 class RowFilters(forms.Form):
@@ -48,14 +51,14 @@ def rows(request: PageRequest) -> HttpResponse:
     purpose = asked["purpose"] if "purpose" in request.GET else None
     records = inventory.rows(now, code=asked["code"], purpose=purpose, age=asked["age"])
     if asked["obstacle"]:
-        records = records.filter(sentence__obstacle=asked["obstacle"])
+        records = records.filter(pending_disposal__obstacle=asked["obstacle"])
     described = records.defer("body").annotate(subject_restricted=about_a_restricted_subject())
     context = {
         "title": "Records kept",
         "asked": asked,
         "unlimited": purpose == "",
         "age": inventory.AGES.get(asked["age"]),
-        "page": paged(request, described.order_by("created_at", "pk")),
+        "page": bounded_page(described.order_by("created_at", "pk"), request.GET.get("page"), PER_PAGE),
     }
     return render(request, "retention/desk/inventory_rows.html", context)
 
@@ -68,13 +71,15 @@ def disposals(request: PageRequest) -> HttpResponse:
             "record__folder" if name == "case" else name: value for name, value in form.cleaned_data.items() if value
         }
         entries = Destruction.objects.filter(**asked).select_related("record", "by").defer("record__search")
-    waiting = Sentence.objects.exclude(obstacle="").order_by("obstacle").values_list("obstacle").annotate(Count("pk"))
+    waiting = (
+        PendingDisposal.objects.exclude(obstacle="").order_by("obstacle").values_list("obstacle").annotate(Count("pk"))
+    )
     ran_at = dict(Heartbeat.objects.values_list("job", "ran_at"))
     context = {
         "title": "Disposal log",
         "form": form,
-        "page": paged(request, entries.order_by("-id")),
+        "page": bounded_page(entries.order_by("-id"), request.GET.get("page"), PER_PAGE),
         "jobs": [(name, jobs.registered()[name].backlog(), ran_at.get(name)) for name in ("expiry", "propagation")],
-        "waiting": [Kept(Obstacle(name), count, WHY_KEPT[Obstacle(name)]) for name, count in waiting],
+        "waiting": [{"obstacle": name, "records": count, "why": WHY_KEPT[Obstacle(name)]} for name, count in waiting],
     }
     return render(request, "retention/desk/disposals.html", context)

@@ -1,69 +1,86 @@
-"""A subject's records: read through to correct them or to check a package, and downloaded as one."""
+"""A subject's records: read through to correct them or to check a package."""
 
-from collections.abc import Iterator
+from typing import Any
 from uuid import UUID
 
+from django import forms
 from django.contrib import messages
-from django.http import HttpResponse, StreamingHttpResponse
+from django.db.models import Case, QuerySet, When
+from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.template.loader import render_to_string
-from django.utils.http import content_disposition_header
 
-from core import clock
-from core.pages import PageRequest
-from retention.actions.requests import leave_out
+from core.db import clock
+from core.web.binding import digest, shows
+from core.web.pages import PageRequest, posted
+from retention.actions.choices import leave_out, note_checked
 from retention.models import Record
-from retention.queries import packages, reports
+from retention.queries import blackouts, packages, reports
 from retention.queries.access import Reader
-from retention.queries.requests import load, records_about
-from retention.rules.vocabulary import RequestKind, RequestStatus
-from retention.views.desk import desk_page, excerpts, ids_in, paged
+from retention.queries.other_people import Requester, suggestions
+from retention.queries.plans import Plan
+from retention.queries.requests import load
+from retention.rules.vocabulary import PACKAGE_KINDS, RequestStatus
+from retention.views.desk import Excerpt, desk_form, excerpts, ids_in, lock_request, paged
 
 
-@desk_page
+@desk_form(lock=lock_request)
 def records(request: PageRequest, request_id: UUID) -> HttpResponse:
     row, reader = load(request_id, request.user), Reader(request.user, clock.now())
-    if among := ids_in(request.POST.getlist("shown")):
-        leave_out(request_id=row.pk, records=ids_in(request.POST.getlist("out")), among=among, by=request.user)
+    plan, form = Plan(row, reader.now), forms.Form(posted(request))
+    checking = row.kind in PACKAGE_KINDS and row.status != RequestStatus.REJECTED
+    tabs = {"all": plan.candidates, "shared": plan.shared(plan.candidates)}
+    tab = "shared" if "shared" in request.GET else "all"
+    # What has come since the last check goes first, so that it cannot hide on a later page.
+    new = list(plan.unchecked.values_list("pk", flat=True)) if checking else []
+    order = (Case(When(pk__any=new, then=0), default=1), "created_at", "pk")
+    listed = paged(request, tabs[tab].order_by(*order).values_list("pk", flat=True))
+    ids, out, among = list(listed), ids_in(request.POST.getlist("out")), ids_in(request.POST.getlist("shown"))
+    shown = shows(request, {"What is left out": digest(row.left_out)})
+    if shown.submit(form, lambda: leave_out(request_id=row.pk, records=out, among=among, by=request.user)):
         messages.success(request, "Your choice of what to leave out is saved.")
         return redirect(request.get_full_path())
-    checking = row.kind == RequestKind.ACCESS and row.status != RequestStatus.REJECTED
-    theirs = packages.candidates(row) if checking else records_about(row)
-    shared, only_shared = packages.shared(theirs, row), "shared" in request.GET
-    listed = paged(
-        request, (shared if only_shared else theirs).order_by("created_at", "pk").values_list("pk", flat=True)
-    )
+    found = excerpts(Record.objects.filter(pk__in=ids).order_by(*order), reader)
     context = {
         "title": "Check the package" if checking else "Their records",
         "asked": reports.summarise([row], reader)[0],
+        "form": form,
         "checking": checking,
-        "only_shared": only_shared,
-        "counts": {"all": theirs.count(), "shared": shared.count()},
+        "tab": tab,
+        "counts": {name: found.count() for name, found in tabs.items()},
         "page": listed,
-        "excerpts": excerpts(Record.objects.filter(pk__in=list(listed)).order_by("created_at", "pk"), reader),
-        "shared": set(shared.filter(pk__in=list(listed)).values_list("pk", flat=True)),
-        "left_out": set(row.left_out),
+        "excerpts": found,
+        "folder_ids": {each.reading.record.folder_id for each in found},
+        "shared": _among(ids, tabs["shared"]),
+        "unchecked": set(new),
+        "ticked": set(out if form.is_bound else row.left_out),
+        "follows": set(ids) - _among(ids, plan.records) - set(row.left_out) if checking else set(),
     }
+    if checking:
+        context |= _as_delivered(plan, found, reader)
+        # The first look vouches for all that is there. What comes later must have been on the page.
+        seen = plan.to_check if row.checked is None else plan.to_check.filter(pk__in=ids)
+        note_checked(request_id=row.pk, records=list(seen.values_list("pk", flat=True)), by=request.user)
     return render(request, "retention/desk/records.html", context)
 
 
-@desk_page
-def download(request: PageRequest, request_id: UUID, suffix: str) -> StreamingHttpResponse:
-    row = load(request_id, request.user)
-    cover = packages.cover(row, Reader(request.user, clock.now()))
-    write, media_type = (_as_html, "text/html") if suffix == "html" else (packages.as_json, "application/json")
-    name = f"personal-data-{str(row.pk)[:8]}.{suffix}"
-    return StreamingHttpResponse(
-        write(cover, packages.batches(row, request.user)),
-        content_type=f"{media_type}; charset=utf-8",
-        headers={"Content-Disposition": content_disposition_header(True, name)},
-    )
+def _as_delivered(plan: Plan, found: list[Excerpt], reader: Reader) -> dict[str, Any]:
+    """The records under their black-outs, with what else staff may want to hide."""
+    readings = packages.as_delivered(plan.request, plan.subjects, (each.reading for each in found), reader)
+    made = blackouts.listed(plan.request, reader)
+    suggested = suggestions(readings, Requester(plan.subjects), reader, hidden=filter(None, (e.words for e in made)))
+    own = set(plan.subjects)
+    return {
+        "excerpts": [
+            {
+                "reading": each,
+                "suggested": suggested[each.record.pk],
+                "others_case": (subjects := each.record.folder.subjects) and own.isdisjoint(subjects),
+            }
+            for each in readings
+        ],
+        "blackouts": len(made),
+    }
 
 
-def _as_html(front: packages.Cover, records: Iterator[list[packages.PackagedRecord]]) -> Iterator[str]:
-    yield render_to_string("retention/package/cover.html", {"cover": front})
-    count = 0
-    for batch in records:
-        count += len(batch)
-        yield render_to_string("retention/package/records.html", {"records": batch})
-    yield render_to_string("retention/package/end.html", {"count": count})
+def _among(ids: list[UUID], found: QuerySet[Record]) -> set[UUID]:
+    return set(found.filter(pk__in=ids).values_list("pk", flat=True))

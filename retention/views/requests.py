@@ -1,4 +1,4 @@
-"""Privacy requests: the queue, one request, and the small steps that it can take."""
+"""Privacy requests: opening one, its page, and the small steps that it can take."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,70 +7,27 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.db.models import Q
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
 
-from core import clock
-from core.forms import explained
+from core.db import clock
 from core.models import Event
-from core.pages import PageRequest, posted, submit
-from core.rules.types import validate
+from core.rules.roles import Role
+from core.web.binding import digest, shows
+from core.web.pages import PageRequest, page, posted
 from retention.actions import requests
+from retention.actions.identifiers import set_identifiers
+from retention.forms.fields import ReasonForm
+from retention.forms.requests import IdentityForm, PersonForm, PurposesForm, RequestForm
 from retention.models import PrivacyRequest
-from retention.queries import packages, reports
+from retention.queries import certificates, packages, reports
 from retention.queries.access import Reader
-from retention.queries.requests import load
-from retention.rules.inputs import NewRequest
-from retention.rules.vocabulary import Regime, RequestKind, RequestStatus
+from retention.queries.requests import in_force, load
+from retention.rules import deadlines
+from retention.rules.vocabulary import RequestStatus
 from retention.views import execution
-from retention.views.desk import ReasonForm, desk_page, paged
-
-# For each tab, its name, its requests and their order.
-TABS = {
-    "due": ("To answer", Q(finished_at=None), "due_at"),
-    "restricted": (
-        "Restrictions in force",
-        Q(kind=RequestKind.RESTRICTION, executed_at__isnull=False, lifted_at=None),
-        "executed_at",
-    ),
-    "finished": ("Finished", Q(finished_at__isnull=False), "-finished_at"),
-}
-KINDS = {
-    RequestKind.ACCESS: "They want a copy of what is kept about them.",
-    RequestKind.ERASURE: "They want it destroyed.",
-    RequestKind.RECTIFICATION: "They say that some of it is wrong.",
-    RequestKind.RESTRICTION: "They want it kept, but not used.",
-}
-
-
-class RequestForm(forms.Form):
-    kind = forms.ChoiceField(choices=explained(KINDS), widget=forms.RadioSelect)
-    subject = forms.CharField(help_text="As your agents name them, such as email:someone@example.com.")
-    regime = forms.ChoiceField(
-        label="Clock", choices=[(Regime.GDPR, "GDPR: one month"), (Regime.CCPA, "CCPA: 45 days")]
-    )
-    received_at = forms.DateTimeField(
-        label="Received",
-        required=False,
-        widget=forms.DateTimeInput(attrs={"type": "datetime-local"}),
-        help_text="The clock runs from then. Leave it empty for now.",
-    )
-    note = forms.CharField(label="What they asked for", required=False, widget=forms.Textarea(attrs={"rows": 3}))
-
-    def asked(self) -> NewRequest:
-        given = self.cleaned_data | {"received_at": (at := self.cleaned_data["received_at"]) and at.isoformat()}
-        return validate(NewRequest, {name: value for name, value in given.items() if value})
-
-
-class IdentityForm(forms.Form):
-    method = forms.CharField(
-        label="How you checked",
-        max_length=20_000,
-        widget=forms.Textarea(attrs={"rows": 3}),
-        help_text="Say what you did. Leave out the numbers of any documents.",
-    )
+from retention.views.desk import desk_form, desk_only, desk_page, lock_holds, lock_request
 
 
 @dataclass(frozen=True)
@@ -85,10 +42,25 @@ class Step:
 STEPS = {
     "verify": Step(
         "Record the identity check",
-        "A request is carried out only once someone has made sure that it comes from the person whom it names.",
+        "A request is carried out only once someone has made sure that it comes from the person whom it names, and "
+        "that every identifier above is theirs.",
         IdentityForm,
         requests.verify_identity,
         "The identity check is recorded.",
+    ),
+    "acknowledge": Step(
+        "Record the confirmation of receipt",
+        "Do this once you have told the person that their request arrived, and when they will have an answer.",
+        forms.Form,
+        requests.acknowledge_request,
+        "The confirmation of receipt is recorded.",
+    ),
+    "purposes": Step(
+        "Set the purposes objected to",
+        "Write them as your readers and classes have them. With none, every use stops, as under a restriction.",
+        PurposesForm,
+        requests.set_purposes,
+        "The purposes are saved.",
     ),
     "extend": Step(
         "Extend the deadline",
@@ -107,8 +79,8 @@ STEPS = {
     ),
     "lift": Step(
         "Lift the restriction",
-        "Unless another restriction is in force, their records are served again, and any that expired meanwhile are "
-        "destroyed. Tell the person first.",
+        "Unless another restriction or objection is in force, their records are served again, and any that "
+        "expired meanwhile are destroyed. Tell the person first.",
         ReasonForm,
         requests.lift_restriction,
         "The restriction is lifted.",
@@ -116,34 +88,18 @@ STEPS = {
 }
 
 
-@desk_page
-def queue(request: PageRequest) -> HttpResponse:
-    tab = asked if (asked := request.GET.get("tab", "")) in TABS else "due"
-    _, condition, order = TABS[tab]
-    listed, now = paged(request, PrivacyRequest.objects.filter(condition).order_by(order, "pk")), clock.now()
-    context = {
-        "title": "Privacy requests",
-        "tab": tab,
-        "tabs": [(key, name, PrivacyRequest.objects.filter(which).count()) for key, (name, which, _) in TABS.items()],
-        "page": listed,
-        "rows": reports.summarise(list(listed), Reader(request.user, now)),
-        "now": now,
-    }
-    return render(request, "retention/desk/requests.html", context)
-
-
-@desk_page
+@desk_form(lock=None)
 def new(request: PageRequest) -> HttpResponse:
     form = RequestForm(posted(request))
-    if done := submit(form, lambda: requests.open_request(asked=form.asked(), by=request.user)):
+    if done := shows(request).submit(form, lambda: requests.open_request(asked=form.asked(), by=request.user)):
         return redirect("privacy-request", done.value.pk)
     context = {"title": "New privacy request", "submit": "Open the request", "cancel_url": reverse("privacy-requests")}
     return render(request, "core/form_page.html", {**context, "form": form})
 
 
-@desk_page
+@page(Role.PRIVACY, harmless_post="It only searches, and keeps what is searched for out of the address.")
+@desk_only
 def detail(request: PageRequest, request_id: UUID) -> HttpResponse:
-    """A POST only searches, so that what is searched for stays out of the address."""
     row, reader = load(request_id, request.user), Reader(request.user, clock.now())
     events = list(Event.objects.filter(stream=row.pk).select_related("actor").order_by("number"))
     said = reader.read_many(event.record for event in events)
@@ -153,19 +109,34 @@ def detail(request: PageRequest, request_id: UUID) -> HttpResponse:
         "row": row,
         "asked": shown,
         "now": reader.now,
+        "extendable": deadlines.is_extendable(row.regime, row.kind),
         "package_until": packages.expires_at(row),
         "history": [(each, said.text(each.record, "reason") or said.text(each.record, "method")) for each in events],
     }
     if row.status == RequestStatus.OPEN:
-        context |= execution.preview_context(request, row, reader, subject=shown.subject or "")
+        context |= execution.preview_context(request, row, reader)
+    else:
+        context |= {"outcome": certificates.outcome(row), "in_force": in_force().filter(pk=row.pk).exists()}
+        context |= execution.left_context(request, row, reader)
     return render(request, "retention/desk/request.html", context)
 
 
-@desk_page
+def _lock_step(*, request_id: UUID, name: str) -> None:
+    if name == "lift":
+        lock_holds()
+    lock_request(request_id=request_id)
+
+
+@desk_form(lock=_lock_step)
 def step(request: PageRequest, request_id: UUID, name: str) -> HttpResponse:
     row, chosen = load(request_id, request.user), STEPS[name]
-    form = chosen.form(posted(request))
-    if submit(form, lambda: chosen.action(request_id=row.pk, by=request.user, **form.cleaned_data)):
+    form = chosen.form(posted(request), initial={"purposes": row.purposes})
+    state = {"Status": row.status, "Identity checked": row.verified_at, "Due": row.due_at, "Lifted": row.lifted_at}
+    state |= {"Purposes": ", ".join(row.purposes)}
+    state["Their identifiers"] = digest(row.record_id)
+    if shows(request, state).submit(
+        form, lambda: chosen.action(request_id=row.pk, by=request.user, **form.cleaned_data)
+    ):
         messages.success(request, chosen.receipt)
         return redirect("privacy-request", row.pk)
     context = {
@@ -179,9 +150,30 @@ def step(request: PageRequest, request_id: UUID, name: str) -> HttpResponse:
     return render(request, "retention/desk/step.html", context)
 
 
+@desk_form(lock=lock_request)
+def identifiers(request: PageRequest, request_id: UUID) -> HttpResponse:
+    row = load(request_id, request.user)
+    asked = reports.summarise([row], Reader(request.user, clock.now()))[0]
+    form = PersonForm(posted(request), initial={"subject": asked.subject, "subjects": asked.subjects})
+    shown = shows(request, {"Status": row.status, "Their identifiers": digest(row.record_id)})
+    if shown.submit(form, lambda: set_identifiers(request_id=row.pk, identifiers=form.identifiers(), by=request.user)):
+        messages.success(request, "Their identifiers are saved.")
+        return redirect("privacy-request", row.pk)
+    context = {
+        "title": "Change their identifiers",
+        "submit": "Save",
+        "effect": "The request covers every identifier here, so add one only if you are sure that it is theirs. "
+        "If you remove the first, their identity must be checked again.",
+        "form": form,
+        "asked": asked,
+        "cancel_url": reverse("privacy-request", args=[row.pk]),
+    }
+    return render(request, "retention/desk/step.html", context)
+
+
 @desk_page
 def certificate(request: PageRequest, request_id: UUID) -> HttpResponse:
-    issued = reports.certificate(load(request_id, request.user), clock.now())
+    issued = certificates.certificate(load(request_id, request.user), clock.now())
     context = {"title": f"Certificate of {issued.kind} request", "asked": {"id": request_id, "kind": issued.kind}}
     return render(
         request,

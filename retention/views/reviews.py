@@ -1,52 +1,58 @@
 """Disposition review: the records whose period has ended, and one decision on many of them."""
 
 from django.contrib import messages
-from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 
-from core import clock
-from core.pages import PageRequest, page, posted, submit
-from core.rules.roles import Role
+from core.db import clock
+from core.web.display.quantities import counted
+from core.web.pages import PageRequest, posted
 from retention.actions import reviews
-from retention.display.wording import counted, moment
+from retention.actions.classes import lock_classes
+from retention.display.wording import loss_words, moment
+from retention.forms.previews import preview_or_submit
 from retention.forms.reviews import ReviewForm
 from retention.models import Record
 from retention.queries import obstacles
 from retention.queries.access import Reader
 from retention.queries.forecasts import Forecast
-from retention.queries.requests import require_desk
-from retention.rules.reviews import Review, ReviewDecision
+from retention.rules.inputs import Review, ReviewDecision
+from retention.views.desk import desk_form, paged
 
 PER_PAGE = 100
 
 
-@page(Role.PRIVACY)
+@desk_form(lock=lock_classes)
 def review(request: PageRequest) -> HttpResponse:
-    require_desk(request.user)
     form = ReviewForm(posted(request))
     by = request.user
-    seen = submit(form, lambda: reviews.preview(asked=form.review(), by=by))
-    if seen and form.confirmed() and (done := submit(form, lambda: reviews.decide(asked=form.review(), by=by))):
+    effect, done = preview_or_submit(
+        request,
+        form,
+        lambda: reviews.preview(asked=form.review(), by=by),
+        lambda: reviews.decide(asked=form.review(), by=by),
+    )
+    if done:
         messages.success(request, _receipt(form.review(), done.value))
         return redirect(request.get_full_path())
 
     now, code = clock.now(), request.GET.get("class", "").replace("\x00", "")
     due = obstacles.due_for_review(now)
-    ids = (
-        (due.filter(retention_class__code=code) if code else due).order_by("due_at", "pk").values_list("pk", flat=True)
-    )
-    listed = Paginator(ids, PER_PAGE).get_page(request.GET.get("page"))
+    in_class = due.filter(retention_class__code=code) if code else due
+    ids = in_class.order_by("due_at", "pk").values_list("pk", flat=True)
+    counts = dict(due.order_by().values_list("retention_class").annotate(Count("pk")))
+    listed = paged(request, ids, PER_PAGE)
     rows = Record.objects.filter(pk__in=list(listed)).annotate(obstacle=obstacles.obstacle(now, routine=True))
     readings = list(Reader(request.user, now).read_all(rows.order_by("due_at", "pk")).values())
     context = {
         "title": "Disposition review",
         "form": form,
-        "effect": seen.value if seen and not form.errors else None,
+        "effect": effect,
         "chosen": request.POST.getlist("records"),
         "code": code,
-        "classes": due.values_list("retention_class").annotate(Count("pk")).order_by("retention_class"),
+        "classes": sorted(({code: 0} | counts if code else counts).items()),
+        "total": sum(counts.values()),
         "page": listed,
         "readings": readings,
     }
@@ -60,6 +66,4 @@ def _receipt(asked: Review, effect: Forecast) -> str:
     done = f"moved {records} to “{asked.retention_class}”"
     if asked.decision == ReviewDecision.DESTROY:
         done = f"chose to destroy {records}"
-    destroyed = f" The expiry job will destroy {counted(effect.destroyed, 'record')}." if effect.destroyed else ""
-    held = f" A hold or another obstacle keeps {effect.held:,} for now." if effect.held else ""
-    return f"You {done}.{destroyed}{held}"
+    return f"You {done}. {loss_words(effect)}".strip()

@@ -1,29 +1,34 @@
 """Schedule upload and download. The browser sends the file again for each step, so the server keeps no copy."""
 
 import hashlib
+from functools import partial
 from typing import Any
 
 from django import forms
 from django.contrib import messages
+from django.forms.models import model_to_dict
 from django.http import HttpResponse, QueryDict
 from django.shortcuts import redirect, render
 from django.utils.http import content_disposition_header
 from django_htmx.http import HttpResponseClientRedirect
 
-from core import clock
-from core.display.values import label
+from core.db import clock
 from core.errors import Invalid
-from core.pages import PageRequest, page
-from core.rules.periods import parse_period
 from core.rules.roles import Role
 from core.tables import writing
-from core.tables.sheets import LARGEST_FILE, UnreadableTableError
-from retention.actions.schedules import WouldDestroy, import_schedule
+from core.tables.encodings import ENCODING_HELP
+from core.tables.sheets import MAX_FILE_BYTES, UnreadableTableError
+from core.web.binding import digest, form_page, shows
+from core.web.display.values import label
+from core.web.pages import PageRequest, page
+from retention.actions.classes import import_schedule, lock_classes
+from retention.display.wording import loss_words, period_words
+from retention.forms.previews import loss_state
 from retention.queries.requests import require_desk
 from retention.queries.schedules import HEADINGS, Plan, exported_rows, plan_import
 from retention.schedule.columns import Column
 from retention.schedule.periods import Unit
-from retention.schedule.reading import MOST_CLASSES, Layout, Schedule, UnknownColumnsError, read_schedule
+from retention.schedule.reading import MAX_CLASSES, Layout, UnknownColumnsError, read_schedule
 
 ABSENT = "(none)"
 
@@ -31,8 +36,9 @@ ABSENT = "(none)"
 class FileForm(forms.Form):
     file = forms.FileField(
         label="Schedule file",
-        help_text=f"CSV, TSV or XLSX, up to {LARGEST_FILE >> 20} MiB and {MOST_CLASSES:,} rows.",
+        help_text=f"CSV, TSV or XLSX, up to {MAX_FILE_BYTES >> 20} MiB and {MAX_CLASSES:,} rows.",
     )
+    encoding = forms.CharField(required=False, help_text=ENCODING_HELP)
 
 
 class ColumnsForm(forms.Form):
@@ -52,16 +58,18 @@ class ColumnsForm(forms.Form):
                 self.fields["bare"] = forms.ChoiceField(label="Bare numbers are", choices=units, required=False)
 
 
-@page(Role.PRIVACY)
+@form_page(Role.PRIVACY, lock=lock_classes)
 def upload(request: PageRequest) -> HttpResponse:
     require_desk(request.user)
     form = FileForm(request.POST, request.FILES) if request.method == "POST" else FileForm()
     context: dict[str, Any] = {"title": "Import a schedule", "form": form}
+    shows(request)
     if form.is_valid():
-        context |= _carry_out(request, form.cleaned_data["file"].read(LARGEST_FILE + 1))
+        context |= _preview_or_import(request, form)
     if "imported" in context:
         counts = ", ".join(f"{count} {kind}" for kind, count in context["imported"].counts.items())
-        messages.success(request, f"The schedule is imported. Classes: {counts}.")
+        loss = loss_words(context["imported"].effect)
+        messages.success(request, f"The schedule is imported. Classes: {counts}. {loss}".strip())
         onward = redirect("import-schedule")
         return HttpResponseClientRedirect(onward.url) if request.htmx else onward
     return render(request, f"retention/schedule/{'preview' if request.htmx else 'upload'}.html", context)
@@ -79,50 +87,50 @@ def export(request: PageRequest) -> HttpResponse:
     )
 
 
-def _carry_out(request: PageRequest, data: bytes) -> dict[str, Any]:
-    digest = hashlib.sha256(data).hexdigest()
-    # Choices made for one file say nothing of another.
-    sent = request.POST if request.POST.get("digest") == digest else QueryDict()
-    chosen = {column: "" if said == ABSENT else said for column in Column if (said := sent.get(column))}
+def _preview_or_import(request: PageRequest, form: FileForm) -> dict[str, Any]:
+    data, encoding = form.cleaned_data["file"].read(MAX_FILE_BYTES + 1), form.cleaned_data["encoding"]
+    checksum = hashlib.sha256(data + encoding.encode()).hexdigest()
+    # Another file, or another encoding, has other headings, so earlier choices are dropped.
+    sent = request.POST if request.POST.get("digest") == checksum else QueryDict()
+    chosen = {column: "" if value == ABSENT else value for column in Column if (value := sent.get(column))}
     unit = next((unit for unit in Unit if unit == sent.get("bare")), None)
-    context: dict[str, Any] = {"digest": digest, "reading": _fingerprint(chosen, unit), "adjusted": chosen or unit}
+    context: dict[str, Any] = {"digest": checksum, "adjusted": chosen or unit}
     try:
-        schedule = read_schedule(data, chosen=chosen, unit=unit)
+        schedule = read_schedule(data, chosen=chosen, unit=unit, encoding=encoding)
         context["columns"] = ColumnsForm(schedule.layouts[0], sent)
-        if sent.get("import") == context["reading"]:
-            agreed = sent.get("destroy", "")
-            may_destroy = int(agreed[:12]) if agreed.isdecimal() else 0
-            try:
-                return {"imported": import_schedule(schedule=schedule, may_destroy=may_destroy, by=request.user)}
-            except WouldDestroy as refusal:
-                context["error"] = f"{refusal.detail} Confirm that below to go ahead."
-        return context | _preview(schedule)
+        plan = plan_import(schedule, now=clock.now())
+        shown = shows(request, _state(plan))
+        may_destroy = plan.effect.lost if "destroy" in sent else 0
+        action = partial(import_schedule, schedule=schedule, may_destroy=may_destroy, by=request.user)
+        if "import" in sent and (done := shown.submit(form, action)):
+            return {"imported": done.value}
+        return context | _preview(plan)
     except UnknownColumnsError as error:
         return context | {"error": f"{error} Choose them below.", "columns": ColumnsForm(error.layout, sent)}
     except UnreadableTableError as error:
         return context | {"error": str(error)}
     except Invalid as problem:
-        return context | {"error": " ".join(said for each in problem.errors.values() for said in each)}
+        return context | {"error": " ".join(value for each in problem.errors.values() for value in each)}
 
 
-def _fingerprint(*choices: object) -> str:
-    """Ties the Import button to the choices that were previewed."""
-    return hashlib.sha256(repr(choices).encode()).hexdigest()
+def _state(plan: Plan) -> dict[str, object]:
+    saved = [(step.before and model_to_dict(step.before), step.asked) for step in plan.steps]
+    return {"Classes": digest(saved), **loss_state(plan.effect)}
 
 
-def _preview(schedule: Schedule) -> dict[str, Any]:
-    plan: Plan = plan_import(schedule, now=clock.now())
+def _preview(plan: Plan) -> dict[str, Any]:
     steps = sorted(plan.steps, key=lambda step: (step.kind != "changed", not step.entry.problems))
     rows = [
-        {"step": step, "period": _in_words(step.asked.period), "was": step.before and _in_words(step.before.period)}
+        {
+            "step": step,
+            "period": _period_label(step.asked.period),
+            "was": step.before and _period_label(step.before.period),
+        }
         for step in steps
     ]
     return {"plan": plan, "rows": rows, "to_save": len(steps) - plan.counts["unchanged"]}
 
 
-def _in_words(period: str | None) -> str:
-    if not period:
-        return "No end"
-    length = parse_period(period)
-    amounts = {unit: getattr(length, f"{unit}s") for unit in ("year", "month", "day", "hour", "minute", "second")}
-    return " ".join(f"{n:g} {unit}{'s' * (n != 1)}" for unit, n in amounts.items() if n) or "At once"
+def _period_label(period: str | None) -> str:
+    length = period_words(period) if period else "No end"
+    return "At once" if length == "0 days" else length

@@ -17,7 +17,7 @@ function labelCells() {
 }
 labelCells();
 document.addEventListener("htmx:afterSwap", labelCells);
-document.querySelector("[data-form-errors]")?.focus();
+document.querySelector("#form-changes, [data-form-errors]")?.focus();
 
 // Reloading a page that answered a form directly must not send the form again.
 const once = document.querySelector("[data-reloads-as]");
@@ -45,8 +45,10 @@ document.addEventListener("click", async ({ target }) => {
     const prefix = add.dataset.addRow;
     const total = document.getElementById(`id_${prefix}-TOTAL_FORMS`);
     const blank = document.getElementById(`${prefix}-blank`);
-    blank.insertAdjacentHTML("beforebegin", blank.innerHTML.replaceAll("__prefix__", total.value++));
-    blank.previousElementSibling.querySelector("input, select").focus();
+    // With the prefix, so that a row's own blank rows keep their placeholder.
+    const row = blank.innerHTML.replaceAll(`${prefix}-__prefix__`, `${prefix}-${total.value++}`);
+    blank.insertAdjacentHTML("beforebegin", row);
+    blank.previousElementSibling.querySelector("input:not([type=hidden]), select, textarea").focus();
   }
 
   if (target.closest("[data-print]")) print();

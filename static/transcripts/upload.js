@@ -21,6 +21,15 @@ form.addEventListener("htmx:beforeRequest", () => {
 form.addEventListener("htmx:beforeOnLoad", release);
 form.addEventListener("htmx:afterRequest", release);
 
+// Each step of an import starts the next, so one that fails would leave the progress bar standing.
+for (const failure of ["htmx:sendError", "htmx:timeout", "htmx:responseError"]) {
+  form.addEventListener(failure, ({ detail }) => {
+    if (detail.xhr.status > 0 && detail.xhr.status < 500) return;
+    result.replaceChildren(document.getElementById("interrupted").content.cloneNode(true));
+    release();
+  });
+}
+
 form.addEventListener("htmx:afterSettle", () => result.scrollIntoView({ block: "start" }));
 
 function release() {

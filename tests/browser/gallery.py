@@ -11,8 +11,8 @@ from django.urls import path
 from django.utils import timezone
 
 from casekeep import urls
-from core.forms import PeriodField
-from core.pages import page
+from core.web.forms import PeriodField
+from core.web.pages import page
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

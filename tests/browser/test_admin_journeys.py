@@ -17,7 +17,6 @@ def follow(page, *names):
 
 def check(page):
     """In whichever scheme the page has, at desktop and phone widths."""
-    page.wait_for_load_state()
     size = page.viewport_size
     assert accessibility_faults(page) == []
     page.set_viewport_size(PHONE)
@@ -63,10 +62,25 @@ def test_an_administrator_writes_a_policy_row_by_row(page, live_server):
     follow(page, "Workflows", "Add a workflow")
     page.get_by_label("Name", exact=True).fill("refunds")
     page.get_by_label("Action", exact=True).fill("refund")
-    page.get_by_label("Limit for one effect").fill("500")
+    page.get_by_label("Limit for one effect").first.fill("500")
+    refund = page.get_by_role("group", name="A new action").first
+    refund.get_by_text("Tiers, such as").click()
+    tiers = refund.get_by_role("group", name="New tier")
+    tiers.get_by_label("Approval").select_option("0")
+    tiers.get_by_label("Up to").fill("50")
+    tiers.get_by_label("Currency").fill("EUR")
+    refund.get_by_role("button", name="Add a tier").click()
+    tiers.last.get_by_label("Approval").select_option("2")
+    tiers.last.get_by_label("Only when").select_option("arguments")
+    tiers.last.get_by_label("Named").fill("reason")
+    tiers.last.get_by_label("Value").fill("fraud")
     press(page, "Add an action")
     page.keyboard.type("look_up")
-    page.get_by_label("Kind").last.select_option("read")
+    added = page.get_by_role("group", name="A new action").last
+    added.get_by_label("Kind").select_option("read")
+    added.get_by_text("Tiers, such as").click()
+    added.get_by_role("button", name="Add a tier").click()
+    added.get_by_role("group", name="New tier").last.get_by_label("Approval").select_option("0")
     page.get_by_label("From the state").fill("new")
     page.get_by_label("To any of these").fill("working\ndone")
     press(page, "Add a workflow")
@@ -78,9 +92,11 @@ def test_an_administrator_writes_a_policy_row_by_row(page, live_server):
     page.get_by_label("Currency").first.fill("eur")
     press(page, "Add a workflow")
 
-    expect(page.get_by_role("row", name="refund Write")).to_contain_text("500.00 EUR")
+    expect(page.get_by_role("row", name="refund Automatic up to 50.00 EUR")).to_contain_text("500.00 EUR")
     check(page)
     policy = Workflow.objects.get().policy
     assert policy.actions["look_up"].kind == "read"
+    assert [tier.approvals for tier in policy.actions["look_up"].tiers] == [0]
+    assert policy.actions["refund"].tiers[1].when == 'arguments.reason == "fraud"'
     assert policy.transitions == {"new": ["working", "done"]}
     assert errors == []

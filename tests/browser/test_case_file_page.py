@@ -1,7 +1,7 @@
 from playwright.sync_api import expect
 
-from casekeep.casefile import checks, document
-from tests.casefile.test_case_files import busy_case
+from casekeep.integrations.casefile import checks, document
+from tests.casekeep.integrations.casefile.test_case_files import busy_case
 from tests.support.pages import PHONE, accessibility_faults, person, scrolls_sideways, sign_in
 
 
@@ -14,7 +14,7 @@ def test_a_manager_prints_a_case_and_downloads_its_file(page, live_server, world
     with page.expect_download() as download:
         page.get_by_role("link", name="Download the case file").click()
     file = document.read(download.value.path().read_bytes())
-    checks.require_sound(file)
+    checks.require_consistent(file)
     assert accessibility_faults(page) == []
     page.set_viewport_size(PHONE)
     assert not scrolls_sideways(page)

@@ -39,6 +39,10 @@ def test_an_administrator_sets_up_an_http_connector_and_tests_it(page, live_serv
         page.get_by_role("checkbox", name="Search a list").check()
         page.get_by_label("List field").fill("")
         press(page, "Save")
+        expect(page.get_by_text("Set readback.search.paging").first).to_be_visible()
+        follow(page, "Edit the connector")
+        page.get_by_label("How the list is paged").select_option("none")
+        press(page, "Save")
         press(page, "Test the connection")
         expect(page.get_by_text("The destination answered, and nothing was written.")).to_be_visible()
         check(page)
@@ -49,7 +53,7 @@ def test_an_administrator_sets_up_an_http_connector_and_tests_it(page, live_serv
     assert saved.headers["X-Key"].get_secret_value() == "a made-up key"
     follow(page, "Status", "Freeze payments")
     page.get_by_label("Reason").fill("A drill.")
-    press(page, "Freeze dispatch")
+    press(page, "Freeze sending")
     expect(page.get_by_text("Nothing new is sent to payments")).to_be_visible()
     check(page)
     assert errors == []

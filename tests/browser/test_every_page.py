@@ -79,6 +79,7 @@ def test_every_page_is_accessible_in_both_themes_and_fits_a_phone(live_server, w
     client.force_login(person)
     paths = [*(fill(route, things) for route in pages()), *admin_rows(person)]
     inspector.visit(*(path for path in dict.fromkeys(paths) if opens(client, path)))
+    inspector.visit("/inbox/?section=approvals&order=amount&min_amount=1", "/inbox/views/new/?order=amount")
 
     security = "/accounts/security/"
     inspector.visit(security, "/accounts/password/", "/accounts/logout/", "/accounts/confirm/")

@@ -13,7 +13,7 @@ def test_the_inbox_updates_by_itself_and_keeps_the_focus(live_server, world, pag
 
     world.open().sent("no_response", subject="order-2")
 
-    expect(page.get_by_role("link", name="Reconcile")).to_be_visible(timeout=20_000)
+    expect(page.get_by_role("link", name="Reconcile")).to_be_visible()
     expect(review).to_be_focused()
     assert accessibility_faults(page) == []
     page.set_viewport_size(PHONE)
@@ -48,6 +48,7 @@ def test_the_api_reference_makes_a_call_with_nothing_from_elsewhere(live_server,
     page.locator(".modal-ux input").fill(world.agent.token)
     page.get_by_role("button", name="Apply credentials").click()
     page.locator(".btn-done").click()
+    page.locator('.opblock-tag[data-tag="Cases"]').click()
     page.locator('.opblock-get [data-path="/api/v1/cases"]').click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute", exact=True).click()

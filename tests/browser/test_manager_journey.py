@@ -10,15 +10,15 @@ def test_a_manager_reads_the_demos_trends_and_compares_them(live_server, page, m
     seeding.seed()
     errors = console_errors(page)
     sign_in(page, live_server.url, "manager", cast.PASSWORD)
+    expect(page.get_by_role("heading", level=1)).to_have_text("Now")
+    page.get_by_role("link", name="Metrics", exact=True).click()
 
     expect(page.locator("svg.trend:has(polyline)")).to_have_count(11)
-    stale = page.get_by_role("region", name="Stale resumes")
+    stale = page.get_by_role("region", name="Resumed on outdated information")
     stale.get_by_text("As a table").click()
     expect(stale.get_by_role("row")).to_have_count(7)
     for scheme in ("dark", "light"):
         page.emulate_media(color_scheme=scheme)
-        # Or the colours would be checked while they fade.
-        page.reload()
         assert accessibility_faults(page) == []
     page.set_viewport_size(PHONE)
     assert not scrolls_sideways(page)
@@ -34,7 +34,7 @@ def test_a_manager_reads_the_demos_trends_and_compares_them(live_server, page, m
     page.get_by_label("Value").fill("0.4")
     page.get_by_label("Sample size").fill("90")
     page.get_by_role("button", name="Save").click()
-    expect(page.get_by_role("row").filter(has_text="Correction effort")).to_contain_text("0.4 per case")
+    expect(page.get_by_role("row").filter(has_text="Corrections by people")).to_contain_text("0.4 per case")
     assert accessibility_faults(page) == []
     assert not scrolls_sideways(page)
     assert errors == []

@@ -8,7 +8,7 @@ PAT = "email:pat@example.com"
 def test_an_erasure_waits_for_a_hold_and_finishes_once_it_is_released(live_server, world, page):
     world.add_person("me", roles=["privacy"], password=PASSWORD)
     held = world.open(subjects=[PAT])
-    world.open(subjects=[PAT]).record("Prefers mornings.")
+    world.open(subjects=[PAT, "phone:+12025550143"]).record("Prefers mornings.")
     mention = world.open().record("A complaint came from pat@example.com about the courier.")
     errors = console_errors(page)
     sign_in(page, live_server.url, "me")
@@ -35,16 +35,18 @@ def test_an_erasure_waits_for_a_hold_and_finishes_once_it_is_released(live_serve
     follow("Record the identity check")
     page.get_by_label("How you checked").fill("They answered from their own address.")
     press("Record the identity check")
+    follow("Decide whose they are")
+    page.get_by_label("Theirs: the request covers it too").check()
+    press("Save these decisions")
     page.get_by_label("A complaint came from").check()
     assert accessibility_faults(page) == []
     press("Review and carry out")
-    # The case's two, and the hold's own reason.
-    expect(page.get_by_text("3 records. A hold covers them.")).to_be_visible()
+    expect(page.get_by_text("2 records, and 1 paper of requests or holds about them. A hold covers")).to_be_visible()
     press("Erase their records")
     expect(page.get_by_text("this page follows it")).to_be_visible()
 
     world.run("propagation")
-    expect(page.get_by_text("part of the work has to wait")).to_be_visible(timeout=20_000)
+    expect(page.get_by_text("part of the work has to wait")).to_be_visible()
     world.privacy.get(f"/records/{mention['id']}", 410)
     request = page.url
     follow("See the hold")

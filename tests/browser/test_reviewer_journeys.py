@@ -17,7 +17,7 @@ def test_a_reviewer_clears_a_case_by_following_its_lead(page, live_server, world
     check(page)
     follow(page, "Reconcile")
     expect(page.locator("input:checked")).to_have_count(0)
-    page.get_by_label("It happened").check()
+    page.get_by_role("radio", name="It happened").check()
     page.get_by_label("Evidence").fill("Ledger entry 17.")
     check(page)
     press(page, "Record what you found")

@@ -6,7 +6,7 @@ from playwright.sync_api import expect
 
 from casekeep_client import Client
 from casekeep_client.langgraph import CasekeepSaver
-from tests.graphs.graphs import PAT, asking, thread
+from tests.casekeep.integrations.graphs.graphs import PAT, asking, thread
 from tests.support.pages import accessibility_faults, person, sign_in
 
 
@@ -26,14 +26,22 @@ def test_a_reviewer_sees_where_a_thread_stands(world, live_server, page):
         asking(saver).invoke({"messages": messages}, config)
         page.goto(f"{live_server.url}/cases/{saver.case_id(config)}/")
         card = page.locator("#thread")
-        for text in ("Waiting at an interrupt", "Refund the lamp?", "<script>alert(1)</script>", "2030-01-31"):
+        for text in ("Waiting at an interrupt", "Refund the lamp?"):
             expect(card).to_contain_text(text)
-        expect(card).not_to_contain_text("Earlier message 0")
+        conversation = page.locator("#conversation")
+        for text in ("Earlier message 0", "<script>alert(1)</script>", "Called find_order", "2030-01-31", "One lamp"):
+            expect(conversation).to_contain_text(text)
+        expect(conversation.locator(".turn.user")).to_have_count(15)
         assert accessibility_faults(page) == []
+
+        card.get_by_role("link", name="Its record").click()
+        expect(page.locator("main")).to_contain_text("arrived broken.", use_inner_text=True)
+        expect(page.locator("main")).not_to_contain_text("$piece", use_inner_text=True)
+        page.go_back()
 
         asking(saver).invoke(Command(resume="Refunded."), config)
         page.reload()
-        expect(card).to_contain_text("Refunded.")
+        expect(page.locator("main")).to_contain_text("Refunded.")
         expect(card).not_to_contain_text("Waiting")
         saver.delete_thread("ticket-4711")
         page.reload()

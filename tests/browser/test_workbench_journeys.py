@@ -8,8 +8,6 @@ from tests.browser.test_admin_journeys import check, follow, press
 from tests.support.pages import PASSWORD, console_errors, sign_in
 from tests.support.payments import running_payments
 
-PATIENCE = 60_000
-
 
 def arrive(page, live_server, world):
     world.add_person("second-reviewer", password=PASSWORD)
@@ -25,20 +23,21 @@ def test_an_attempts_page_follows_its_evidence_and_keeps_what_is_typed(page, liv
         follow(page, "Refund · order-1")
         page.get_by_label("Evidence").fill("Half a thou")
         press(page, "Check now")
-        expect(page.get_by_text("It began before the quiet period ended")).to_be_visible(timeout=PATIENCE)
+        expect(page.get_by_text("It began before the settling time ended")).to_be_visible()
         expect(page.get_by_text("Checked: not found.")).to_be_visible()
 
         ledger.write_text(json.dumps({"idempotency_key": attempt["idempotency_key"], "made_at": 0, "amount": "4.00"}))
         press(page, "Check now")
-        expect(page.locator("h1")).to_contain_text("Disputed", timeout=PATIENCE)
+        expect(page.locator("h1")).to_contain_text("Disputed")
         expect(page.get_by_role("row", name="Amount Differs 40.00 4.00")).to_be_visible()
         expect(page.get_by_label("Evidence")).to_have_value("Half a thou")
         check(page)
 
-        page.get_by_label("It happened").check()
+        page.get_by_role("radio", name="It happened").check()
         press(page, "Record what you found")
-        expect(page.get_by_text("Its status became “disputed” after you opened this")).to_be_visible()
+        expect(page.get_by_text("This changed after you opened it")).to_be_visible()
         press(page, "Record what you found")
+        expect(page.get_by_text("4.00 USD, where 40.00 USD was approved")).to_be_visible()
         follow(page, "Workbench")
         expect(page.get_by_text("Everything is settled")).to_be_visible()
         assert errors == []
@@ -55,7 +54,7 @@ def test_a_newcomer_approves_a_refund_and_watches_it_settle(page, make_instance)
     page.locator("[value=approve]").check()
     press(page, "Record the decision")
 
-    expect(page.get_by_text("Succeeded, on a simulated check")).to_be_visible(timeout=PATIENCE)
+    expect(page.get_by_text("Succeeded, on a simulated check")).to_be_visible()
     page.get_by_role("link", name="Timeline", exact=True).click()
     expect(page.get_by_text("Casekeep reported that “refund” got no clear answer.")).to_be_visible()
     refunds = (instance.home / "demo" / "simulated-payments.jsonl").read_text().splitlines()

@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 STEP = 200
-SEND_SECONDS, SETTLE_SECONDS, LEASE_SECONDS, APPROVAL_SECONDS = 100, 200, 300, 500
+SEND_SECONDS, SETTLE_SECONDS, LEASE_SECONDS, APPROVAL_SECONDS, WAIT_SECONDS = 100, 200, 300, 500, 300
 
 
 @dataclass(frozen=True)
@@ -24,6 +24,14 @@ class Lease:
     until: int
 
 
+@dataclass(frozen=True)
+class Approval:
+    # The revision and fields that the reviewer saw.
+    seen: tuple[int, Fields]
+    until: int
+    given_under: int
+
+
 @dataclass
 class Job:
     """A case with one outcome."""
@@ -34,9 +42,13 @@ class Job:
     proposal: UUID | None = None
     revision: int = 0
     fields: Fields | None = None
-    # The revision and fields that the reviewer saw, and when their approval ends.
-    approved: tuple[int, Fields] | None = None
-    approved_until: int = 0
+    # How many approvals the policy asked for when this revision was made.
+    proposed_under: int = 1
+    # By reviewer.
+    approvals: dict[str, Approval] = field(default_factory=dict)
+    # Its open wait, and when that is due.
+    wait: UUID | None = None
+    wait_until: int = 0
 
     def end_lease(self):
         if self.lease:
@@ -51,6 +63,7 @@ class Permission:
     fields: Fields
     sender: Any
     given_at: int
+    reported: str | None = None
     # The truth, which the engine is never told directly.
     used: bool = False
     on_its_way: bool = False
@@ -62,6 +75,9 @@ class Permission:
 @dataclass
 class Model:
     now: int = 0
+    approvals_needed: int = 1
+    frozen: bool = False
+    deactivated: set[str] = field(default_factory=set)
     permissions: list[Permission] = field(default_factory=list)
 
     def wait(self, seconds):
@@ -82,13 +98,33 @@ class Model:
     def not_ruled_out(self):
         return [permission for permission in self.permissions if permission.settled != "failed"]
 
+    def approvers(self, job, *, expired_too=False):
+        """Those whose approval counts."""
+        return {
+            name
+            for name, approval in job.approvals.items()
+            if approval.seen == (job.revision, job.fields)
+            and approval.given_under >= self.approvals_needed
+            and name not in self.deactivated
+            and (expired_too or self.now < approval.until)
+        }
+
+    def is_repeat(self, job):
+        return any(x.job is not job and x.settled and x.fields == job.fields for x in self.not_ruled_out())
+
+    def is_unknown(self, permission):
+        silent = permission.reported is None and self.now >= permission.given_at + SEND_SECONDS
+        return not permission.settled and (silent or permission.reported == "no_response")
+
     def objections(self, job, lease):
         """Every reason why a dispatch must be turned away."""
         earlier = self.not_ruled_out()
         reasons = {
             "the lease is stale": not self.holds(job, lease),
-            "these fields are not approved": job.approved != (job.revision, job.fields),
-            "the approval has expired": self.now >= job.approved_until,
+            "these fields are not approved": len(self.approvers(job, expired_too=True)) < self.approvals_needed,
+            "the approval has expired": len(self.approvers(job)) < self.approvals_needed,
+            "the case waits": job.wait is not None,
+            "dispatch is frozen": self.frozen,
             "this outcome may have happened": any(each.job is job for each in earlier),
             "this effect may have happened": any(each.fields == job.fields for each in earlier),
             "the slot is taken": any(not x.settled and x.fields.subject == job.fields.subject for x in earlier),

@@ -3,7 +3,7 @@ import pytest
 from cases.models import Attempt
 from core import jobs
 from core.actions.actors import Access, change_access
-from retention.models import Pin
+from retention.models import Pin, Read
 
 SEEN = {"subject": "order-1", "amount": "40.0", "currency": "usd"}
 
@@ -93,7 +93,7 @@ def test_absence_counts_only_from_a_look_begun_after_the_quiet_period(world):
     attempt = world.open().sent("no_response")
     world.wait(seconds=60)
     early = world.later(seconds=0)
-    assert "quiet period" in world.verify(attempt, False)["verifications"][-1]["why_not"]
+    assert "settling time" in world.verify(attempt, False)["verifications"][-1]["why_not"]
     assert world.resolve(attempt, "failed", 409)["retry_after"] <= 50
     world.destination(settle_seconds=0)
     assert world.verify(attempt, False)["status"] == "unknown"
@@ -211,8 +211,24 @@ def test_a_disabled_destination_narrows_the_case(world):
     assert case.dispatch(proposal, 409).blockers == {"destination_revoked"}
 
 
-def test_a_credential_in_a_receipt_is_masked_and_reported(world):
+def test_a_report_without_an_echo_is_kept_and_reads_nothing(world):
     case = world.open()
-    reply = case.report(case.sent(), "accepted", receipt={"echo": f"Bearer sk_live_{'a1' * 12}", "id": "re_1"})
+    attempt, said = case.sent(), {"result": "accepted", "receipt": {"id": "re_1"}, "echo": False}
+    path, reads = f"/attempts/{attempt['id']}", Read.objects.count()
+
+    short = case.worker.post(f"{path}/report", 200, "one", **said)
+
+    assert Read.objects.count() == reads
+    whole = case.worker.get(path)
+    assert dict(short) == {**whole, "receipt": None, "receipts": []}
+    assert case.worker.post(f"{path}/report", 200, "one", **said)["receipt"] == whole["receipt"] == {"id": "re_1"}
+    assert len(case.report(attempt, **said)["receipts"]) == 2
+
+
+@pytest.mark.parametrize("echo", [True, False])
+def test_a_credential_in_a_receipt_is_masked_and_reported(world, echo):
+    case = world.open()
+    receipt = {"echo": f"Bearer sk_live_{'a1' * 12}", "id": "re_1"}
+    reply = case.report(case.sent(), "accepted", receipt=receipt, echo=echo)
     assert reply["receipt"] == {"echo": "Bearer [credential removed]", "id": "re_1"}
     assert reply["masked"] == ["receipt.echo"]

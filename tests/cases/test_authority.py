@@ -110,7 +110,7 @@ def test_approving_less_sends_less_and_survives_the_worker_starting_over(world):
 
 def test_approving_less_is_refused_if_the_arguments_would_still_send_the_full_amount(world):
     proposal = world.open().propose(arguments={"amount_cents": 4000})
-    assert "amount_cents" in world.approve(proposal, 400, amount="10.00")["detail"]
+    assert "amount_cents" in world.approve(proposal, 409, amount="10.00")["detail"]
     assert "amount" in world.approve(proposal, 400, amount="41.00")["errors"]
 
 
@@ -192,7 +192,7 @@ def test_research_never_becomes_mutation(world):
 
 
 def test_budgets_are_cumulative_and_a_failure_gives_its_share_back(world):
-    case = world.open("a", "b", budget={"amount": "70.00", "currency": "USD"})
+    case = world.open("a", "b", "c", budget={"amount": "70.00", "currency": "USD"})
     attempt = case.sent(None, "a")
     second = case.approved("b", subject="order-2")
     assert case.dispatch(second, 409).blockers == {"over_limit"}
@@ -202,8 +202,10 @@ def test_budgets_are_cumulative_and_a_failure_gives_its_share_back(world):
     case.dispatch(second)
     case.report(attempt, "accepted")
     assert case.read()["budget"]["spent"] == "80.00"
+    assert "budget_spent" in case.dispatch(case.approved("c", subject="order-3"), 409).blockers
     resumed = case.resume()
-    assert (resumed["verdict"], resumed["lease"]) == ("stop", None)
+    assert resumed["verdict"] == "stop"
+    assert [each["outcome"] for each in resumed["blockers"] if each["code"] == "budget_spent"] == ["c"]
 
 
 def test_another_currency_or_a_policy_limit_is_over_the_limit(world):

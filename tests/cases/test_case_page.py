@@ -10,9 +10,9 @@ from django.urls import reverse
 
 import cases
 from cases.models import Case
-from cases.queries.shapes import EventView
+from cases.queries.schemas import EventView
 from cases.views.sentences import SENTENCES, sentence
-from core import clock
+from core.db import clock
 from retention.models import Record
 from tests.support.reviewing import busy_case, pages_of
 
@@ -72,7 +72,7 @@ def test_other_readers_see_no_decisions_and_can_make_none(world, desk, role):
     assert {reply.status_code for reply in replies.values()} == {200, 403}
     for url, reply in replies.items():
         main = reply.text.partition("<main")[2]
-        assert 'method="post"' not in main, url
+        assert not re.search(r'method="post"(?! action="[^"]*/discussion/comment/")', main), url
         assert not re.search(r"/(amend|cancel|close|by-hand|revoke|lift|observe)/", main), url
         if re.search("/(proposals|attempts|conflicts)/", url):
             assert desk.client.post(url).status_code == 403, url
@@ -84,7 +84,7 @@ def test_someone_not_entitled_to_the_case_finds_nothing(world, desk):
     assert {desk.client.get(url).status_code for url in urls} == {404}
 
 
-@pytest.mark.parametrize("route", ["case", "case-timeline", "case-checkpoints", "case-records"])
+@pytest.mark.parametrize("route", ["case", "case-evidence", "case-timeline", "case-checkpoints", "case-records"])
 def test_queries_do_not_grow_with_history(world, desk, route):
     work = busy_case(world)
 
@@ -93,11 +93,16 @@ def test_queries_do_not_grow_with_history(world, desk, route):
             desk.read(route, work.id)
         return len(queries)
 
-    short = count()
-    for number in range(12):
+    def add_history(number):
         work.checkpoint(findings=[{"key": f"fact-{number}", "text": "True."}])
         work.record()
         work.approved("credit", subject="order-2", amount=f"{number + 1}.00")
+
+    # The first round brings in each kind of history, such as a summary that is carried over.
+    add_history(0)
+    short = count()
+    for number in range(1, 13):
+        add_history(number)
     assert count() == short
 
 
@@ -132,7 +137,8 @@ def test_every_event_that_an_action_notes_has_a_sentence():
 
 
 def test_an_event_with_no_sentence_is_still_told(db):
-    event = EventView(number=1, type="seal.broken", at=clock.now(), by="ada", about=None, data={}, record=None, hash="")
+    empty = {"about": None, "data": {}, "record": None, "hash": "", "trace_id": None}
+    event = EventView(number=1, type="seal.broken", at=clock.now(), by="ada", **empty)
     assert sentence(event) == "Seal broken, by ada."
 
 

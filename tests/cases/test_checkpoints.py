@@ -107,7 +107,7 @@ def test_a_changed_target_needs_a_new_revision_and_a_new_approval(world, cites):
     proposal = case.approved()
     declare(world, "2")
     assert case.resume()["verdict"] == "escalate"
-    case.checkpoint(sources=source("2") if cites else [])
+    case.checkpoint(sources=source("2"))
     assert case.dispatch(proposal, 409).blockers == {"target_changed"}
     assert case.dispatch(case.propose("refund", 201), 409).blockers == {"approval_pending"}
     case.sent()

@@ -1,5 +1,6 @@
 from cases.models import Attempt
 from tests.support.pages import form_values
+from tests.support.reviewing import rows
 from tests.support.world import REFUND
 
 
@@ -59,7 +60,7 @@ def test_absence_counts_only_after_the_quiet_period(world, desk):
     attempt = work.sent("no_response")["id"]
     early = desk.do("reconcile", attempt, finding="absent", evidence="Not there.")
     assert "settles nothing" in early.text
-    assert "quiet period, which ends" in early.text
+    assert "settling time, which ends" in early.text
     assert "still not settled" in desk.do("reconcile", attempt, finding="unsure", evidence="It is down.").text
     world.wait(minutes=20)
     desk.do("reconcile", attempt, finding="absent", evidence="Not there.")
@@ -73,7 +74,7 @@ def test_a_dispute_is_not_resolved_by_someone_who_has_not_seen_it(world, desk):
     shown = desk.open("reconcile", attempt["id"])
     world.verify(attempt, False)
     stale = desk.send(shown, finding="happened", evidence="Entry 17.")
-    assert "became “disputed”" in stale.text
+    assert "Disputed" in stale.text.split("Changed since you opened this form")[1].split("</section>")[0]
     desk.send(stale)
     desk.do("observe", attempt["id"], text="It arrived.")
     settled = work.outcome()["attempt"]
@@ -111,7 +112,7 @@ def test_a_stale_amendment_does_not_undo_what_changed_meanwhile(world, desk):
     work.leased("outcomes", key="survey", description="Ask how it went.")
     typed = {"budget": "90", "currency": "usd", "prohibited_actions": "delete", "outcomes-1-DELETE": "on"}
     stale = desk.send(shown, reason="Narrower.", **typed)
-    assert "Changed while you were editing" in stale.text
+    assert "Changed since you opened this form" in stale.text
     assert "You amended the task." in desk.send(stale).text
     now = work.read()
     assert (now["objective"], now["budget"]["amount"], now["deadline"]) == ("Replace the lamp.", "90.00", deadline)
@@ -124,7 +125,8 @@ def test_a_person_working_by_hand_passes_the_same_gate(world, desk):
     assert "You hold this case" in desk.do("by-hand", work.id).text
     work.checkpoint(409)
     assert "You wrote checkpoint 1." in desk.do("checkpoint-by-hand", work.id, state="manual", summary="Mine.").text
-    assert "Give JSON" in desk.do("propose-by-hand", work.id, "refund", **REFUND, arguments="{").text
+    unreadable = rows("arguments", {"name": "address", "value": "{", "kind": "json"})
+    assert "Give JSON" in desk.do("propose-by-hand", work.id, "refund", **REFUND, **unreadable).text
     desk.do("propose-by-hand", work.id, "refund", **REFUND)
     proposal = work.outcome()["proposal"]
     assert "You may not approve this" in desk.read("review-proposal", proposal["id"])

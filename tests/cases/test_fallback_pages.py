@@ -92,14 +92,15 @@ def test_the_form_left_alone_records_exactly_what_was_approved_and_only_once(wor
     case = world.open()
     proposal = case.approved(arguments=ARGUMENTS)
     shown = desk.client.get(f"/cases/{case.id}/done-by-hand/", follow=True)
+    other_tab = desk.open("record-manual-effect", case.id, "refund")
     assert "it is not flagged" in desk.send(shown, **DONE).text
-    again = desk.send(shown, **DONE)
+    again = desk.send(other_tab, **DONE)
     assert "only if it was done twice" in again.text
     attempt = Attempt.objects.get()
     assert attempt.revision.number == 1
     assert case.dispatch(proposal, 409).blockers == {"effect_unverified"}
     for page in (desk.read("case", case.id), desk.read("reconcile", attempt.pk), desk.read("workbench")):
-        assert "Done by hand" in page and "Without approval" not in page
+        assert "Done by hand" in page and "Not authorised" not in page
     assert "it may repeat another send" in desk.send(again).text
 
 
@@ -108,10 +109,11 @@ def test_what_was_done_differently_is_recorded_as_done_and_flagged(world, desk):
     case.approved(arguments={"count": 2, "code": "7"})
     shown = desk.open("record-manual-effect", case.id, "refund")
     case.propose(arguments={"other": "Proposed while the form was open."})
-    assert "no approval covered it" in desk.send(shown, **DONE, argument_0="3", argument_1="8").text
+    stale = desk.send(shown, **DONE, argument_0="3", argument_1="8")
+    assert "it lacked a person&#x27;s approval" in desk.send(stale).text
     assert case.outcome()["proposal"]["arguments"] == {"count": 3, "code": "8"}
     for page in (desk.read("case", case.id), desk.read("reconcile", Attempt.objects.get().pk), desk.read("workbench")):
-        assert "Without approval" in page
+        assert "Not authorised" in page
 
 
 def test_a_mistake_in_the_form_is_named_and_nothing_typed_is_lost(world, desk):

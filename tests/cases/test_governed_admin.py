@@ -12,8 +12,8 @@ from cases.actions.workflows import set_policy
 from cases.models import Attempt
 from cases.rules.inputs import NewCase, NewProposal
 from cases.rules.policy import Policy
-from core import clock
 from core.actions.actors import Access, add_agent, change_access
+from core.db import clock
 from core.models import Event
 
 CONTENT = "a-private-marker"

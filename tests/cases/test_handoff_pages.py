@@ -1,16 +1,16 @@
 import pytest
-from django.test import Client
 
 from cases.models import Handoff
 from core.actions.actors import Access, change_access
 from tests.cases.test_handoffs import offer, owned
+from tests.support.pages import PageClient
 from tests.support.reviewing import Desk
 
 MARKUP = "<img src=x>"
 
 
 def desk_of(caller):
-    client = Client()
+    client = PageClient()
     client.force_login(caller.actor)
     return Desk(client)
 
@@ -33,7 +33,7 @@ def test_a_case_is_offered_from_its_page_and_accepted_from_its_brief(world, desk
 
     id = Handoff.objects.get().pk
     brief = oncoming.read("handoff", id)
-    assert all(words in brief for words in ("Watch the bank.", "deploy", "Outcome unknown", "The next review"))
+    assert all(words in brief for words in ("Watch the bank.", "deploy", "It may have happened", "Review is due"))
     assert MARKUP not in brief + oncoming.read("handoffs") + oncoming.read("inbox")
     assert desk.client.post(f"/handoffs/{id}/accept/").status_code == 403
     assert "now own it" in oncoming.client.post(f"/handoffs/{id}/accept/", follow=True).text
@@ -80,13 +80,13 @@ def test_reviewers_and_managers_see_an_escalation_and_only_a_reviewer_takes_it_o
     world.wait(days=4)
     world.run("escalation")
     assert ["Escalated cases" in each.read("inbox") for each in (oncoming, manager, stranger)] == [True, True, False]
-    assert ["Take it on" in each.read("case", case.id) for each in (oncoming, manager)] == [True, False]
+    assert ["Become the owner" in each.read("case", case.id) for each in (oncoming, manager)] == [True, False]
     assert "now own it" in oncoming.do("take-on", case.id).text
     assert "Escalated cases" not in manager.read("inbox")
 
 
 def test_a_case_with_no_owner_can_be_taken_on(world, desk):
     case = world.open()
-    assert "Take it on" in desk.read("case", case.id)
-    assert "Take it on<" not in desk.do("take-on", case.id).text
+    assert "Become the owner" in desk.read("case", case.id)
+    assert "Become the owner<" not in desk.do("take-on", case.id).text
     assert case.read()["owner"] == "reviewer"

@@ -21,6 +21,7 @@ POLICY = {
             "approval_ttl": "PT90M",
             "repeat_window": "P0D",
             "fresh_read": "PT45S",
+            "undo": "recharge",
             "limit": {"amount": "500.00", "currency": "EUR"},
         },
     },
@@ -54,6 +55,12 @@ def test_editing_rows_makes_a_version_whose_differences_are_shown(client, admini
     assert Event.objects.latest("id").actor == administrator
     assert '<del><bdi class="prose">500.00 EUR' in reply.text
     assert '<ins><bdi class="prose">250.00 EUR' in reply.text
+
+
+@pytest.mark.parametrize(("typed", "undo"), [("charge", "charge"), ("", None)])
+def test_the_action_that_undoes_another_is_changed_and_removed(client, workflow, typed, undo):
+    client.post(EDIT, form_values(client.get(EDIT)) | {"actions-1-undo": typed})
+    assert saved().policy.actions["refund"].undo == undo
 
 
 @pytest.mark.parametrize(

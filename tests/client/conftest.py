@@ -90,6 +90,10 @@ def unreviewed(world):
     world.policy(actions={"refund": {"approvals": 0}, "look_up": {"kind": "read"}})
 
 
+# With these options, a guard proposes and dispatches in separate requests.
+STEP_BY_STEP = {"rationale": lambda effect: "It is owed."}
+
+
 def opened(client, reference="ticket-1", **opening):
     return client.case("refunds", reference=reference, objective="Refund a broken lamp.", **opening)
 

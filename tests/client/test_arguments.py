@@ -96,7 +96,7 @@ def test_an_argument_that_repeats_the_amount_is_lowered_with_it():
 )
 def test_misuse_is_explained_before_anything_is_asked(function, options, arguments, advice):
     def misuse():
-        case = Case(None, SimpleNamespace(id="", number=1))
+        case = Case(SimpleNamespace(during_pause=()), SimpleNamespace(id="", number=1))
         case.guard(function, **{"destination": "shop", "subject": "order", "currency": "USD"} | options)(*arguments)
 
     assert advice in str(raised((TypeError, ValueError), misuse))

@@ -2,7 +2,7 @@ import asyncio
 
 import pytest
 
-from casekeep_client import Blocked, Client, NotFound, work
+from casekeep_client import Blocked, Client, NotFound, session
 from tests.client.conftest import opened, raised
 from tests.support.instance import eventually
 
@@ -42,7 +42,7 @@ def test_the_lease_is_kept_alive_and_its_loss_stops_the_work(network, world, sho
     def beats():
         return sum(heard.path.endswith("/heartbeat") for heard in network.stub.heard)
 
-    monkeypatch.setattr(work, "HEARTBEAT_SECONDS", 0.05)
+    monkeypatch.setattr(session, "HEARTBEAT_SECONDS", 0.05)
     with opened(network.client) as case:
         for _ in range(2):
             world.wait(minutes=4)
@@ -50,7 +50,7 @@ def test_the_lease_is_kept_alive_and_its_loss_stops_the_work(network, world, sho
             eventually(lambda: beats() >= 2)
         case.checkpoint("still here")
         world.substitute.post(f"/cases/{case.id}/resume", takeover=True)
-        eventually(lambda: case.work.lease is None)
+        eventually(lambda: case.session.lease is None)
         assert raised(Blocked, shop.guarded(case), "order-1", 40).codes == {"lease_lost"}
     assert shop.calls == []
     assert raised(Blocked, enter, opened(network.client)).codes == {"lease_held"}

@@ -11,7 +11,7 @@ from uv import find_uv_bin
 
 from cases.models import Proposal
 from tests.packaging.conftest import run
-from tests.support.instance import CHECKOUT, PATIENCE, eventually
+from tests.support.instance import CHECKOUT, TIMEOUT_SECONDS, eventually
 
 EXAMPLES = CHECKOUT / "client/examples"
 OWN_FUNCTION = """
@@ -48,7 +48,7 @@ def test_the_readmes_lines_guard_a_function_with_only_the_client_installed(world
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, **as_agent) as worker:
         try:
             approve_less(world)
-            assert worker.communicate(timeout=PATIENCE)[0] == "Paying 25.00\n{'refund': 1}\n"
+            assert worker.communicate(timeout=TIMEOUT_SECONDS)[0] == "Paying 25.00\n{'refund': 1}\n"
         finally:
             worker.kill()
     assert run(*command, **as_agent).stdout == "{'refund': 1}\n"

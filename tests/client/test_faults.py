@@ -9,11 +9,12 @@ import httpx
 import pytest
 
 from casekeep_client import Failed, OutcomeUnknown, Unavailable, sending
-from tests.client.conftest import lose_reply, lose_request, opened, raised
+from tests.client.conftest import STEP_BY_STEP, lose_reply, lose_request, opened, raised
 from tests.support.instance import CHECKOUT
 from tests.support.ledger import running_ledger
 
 pytestmark = pytest.mark.usefixtures("unreviewed")
+on_both_routes = pytest.mark.parametrize("options", [{}, STEP_BY_STEP], ids=["one request", "step by step"])
 
 KILLED_WORKER = """
 import os, signal, sys, httpx
@@ -50,7 +51,8 @@ def test_a_worker_killed_after_the_destination_commits_is_not_repeated(casekeep,
         assert len(ledger.entries()) == 1
 
 
-def test_a_permission_that_is_lost_or_late_is_handed_back(network, shop, monkeypatch):
+@on_both_routes
+def test_a_permission_that_is_lost_or_late_is_handed_back(network, shop, monkeypatch, options):
     clock = [0]
     monkeypatch.setattr(sending, "_clocks", lambda: (clock[0], 0))
 
@@ -60,22 +62,23 @@ def test_a_permission_that_is_lost_or_late_is_handed_back(network, shop, monkeyp
 
     with opened(network.client) as case:
         network.on("/dispatch", lose_reply)
-        assert shop.guarded(case)("order-1", 40).called
+        assert shop.guarded(case, **options)("order-1", 40).called
         assert reports(network) == ["not_sent", "accepted"]
 
         network.on("/dispatch", slowly, times=3)
-        raised(Failed, shop.guarded(case, outcome="late"), "order-2", 40)
+        raised(Failed, shop.guarded(case, outcome="late", **options), "order-2", 40)
         assert case.read().outcomes["late"].attempt.status == "failed"
     assert len(shop.calls) == 1
 
 
-def test_nothing_starts_while_casekeep_is_unreachable(network, shop):
+@on_both_routes
+def test_nothing_starts_while_casekeep_is_unreachable(network, shop, options):
     with opened(network.client) as case:
         for fault in (lose_request, lose_reply):
             network.on("/dispatch", fault, times=2)
-            raised(Unavailable, shop.guarded(case), "order-1", 40)
+            raised(Unavailable, shop.guarded(case, **options), "order-1", 40)
         assert shop.calls == []
-        assert shop.guarded(case)("order-1", 40).called
+        assert shop.guarded(case, **options)("order-1", 40).called
     assert reports(network) == ["not_sent", "accepted"]
 
 

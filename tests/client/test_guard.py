@@ -17,7 +17,7 @@ from casekeep_client import (
     NotFound,
     OutcomeUnknown,
     Refused,
-    errand,
+    effect_runner,
 )
 from tests.client.conftest import opened, raised
 from tests.reconciliation.payments import Payments, run_job
@@ -50,7 +50,7 @@ def test_a_function_runs_once_and_as_approved(casekeep, world, shop):
     assert [(call["amount"], call["key"]) for call in shop.calls] == [(Decimal("25.50"), first.effect.idempotency_key)]
 
 
-def test_a_changed_amount_is_a_revision_and_a_reviewers_no_is_heard(casekeep, world, shop, caplog):
+def test_a_changed_amount_is_a_revision_and_a_reviewers_no_is_heard(casekeep, world, shop):
     with opened(casekeep) as case:
         refund = shop.guarded(case)
         world.approve(raised(ApprovalPending, refund, "order-1", 40).proposal.raw)
@@ -59,7 +59,6 @@ def test_a_changed_amount_is_a_revision_and_a_reviewers_no_is_heard(casekeep, wo
         world.reviewer.post(f"/proposals/{second.id}/request-changes", revision=2, reason="Too much.")
         assert raised(ChangesRequested, refund, "order-1", 400).reason == "Too much."
         third = raised(ApprovalPending, refund, "order-2", 39).proposal
-        assert "give each its own `outcome`" in caplog.text
         world.approve(third.raw, expires_at=world.later(minutes=1))
         world.wait(minutes=2)
         assert raised(ApprovalPending, refund, "order-2", 39).codes == {"approval_expired"}
@@ -181,7 +180,7 @@ def test_at_a_brokered_destination_casekeep_sends(casekeep, world, stub, shop, u
 
 def test_a_fresh_read_is_waited_for(casekeep, world, stub, shop, monkeypatch):
     # The worker makes the read during the pause that Casekeep asks for.
-    monkeypatch.setattr(errand, "sleep", lambda seconds: run_job() or ())
+    monkeypatch.setattr(effect_runner, "sleep", lambda seconds: run_job() or ())
     source = {"prefix": "crm://", "url": stub((200, {"version": 1})).url + "/{id}"}
     world.destination("crm", connector={"type": "http", "source": source})
     world.policy(actions={"refund": {"approvals": 0, "fresh_read": True}})

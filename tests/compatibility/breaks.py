@@ -86,12 +86,18 @@ def _is_as_wide(word, was, now):
     return now >= was if word in CEILINGS else now <= was if word in FLOORS else now == was
 
 
+_EVERY_TYPE = [{"type": kind} for kind in ("object", "string", "number", "boolean", "null")]
+_EVERY_TYPE.append({"type": "array", "items": {}})
+
+
 def _forms(schema, surface):
     if isinstance(schema, bool):
         return [{}] if schema else []
     if "$ref" in schema:
         return _forms(surface[schema["$ref"]], surface)
     if choices := schema.get("anyOf") or schema.get("oneOf"):
+        if all(choice in choices for choice in _EVERY_TYPE):
+            return [{}]
         beside = {word: value for word, value in schema.items() if word not in ("anyOf", "oneOf")}
         return [form | beside for choice in choices for form in _forms(choice, surface)]
     kinds = schema.get("type")

@@ -1,7 +1,4 @@
-"""Makes a set of stored data, for every later release to open: `scripts/compatibility store NAME [CHECKOUT]`.
-
-It runs on the code of the current folder, which may be an earlier release's, so it imports nothing from beside it.
-"""
+"""Makes a set of stored data, for every later release to open: `scripts/compatibility store NAME`."""
 
 import gzip
 import json
@@ -11,7 +8,6 @@ import subprocess
 import sys
 import tempfile
 from contextlib import ExitStack
-from importlib.util import find_spec
 from io import StringIO
 from pathlib import Path
 
@@ -22,6 +18,10 @@ PAT, SAM, KIM, LEE = (f"email:{name}@example.com" for name in ("pat", "sam", "ki
 # In the content of the person erased before the backup, and of the one erased after it.
 PATS, SAMS = "pats-own-words", "sams-own-words"
 AWKWARD = '{"z":"Zoë \\u0000 😀","a":[12345678901234567890.123456789,null]}'
+
+# Phone numbers as people write them: of a case, of one note, of someone erased, and of someone under a hold.
+CALLER, MENTIONED = "phone:+1 (202) 555-0143", "phone:+44 20 7946 0958"
+FORGOTTEN, HELD = "phone:+1 (202) 555-0177", "phone:+1 202-555-0188"
 
 
 def converse(url, token, answer=None):
@@ -43,10 +43,10 @@ def converse(url, token, answer=None):
     return [message.content for message in state["messages"]]
 
 
-def settle_in(world):
+def configure(world):
     from allauth.mfa.totp.internal.auth import TOTP
 
-    from casekeep.notices.choosing import set_webhook
+    from casekeep.dashboard.notices.preference_actions import set_webhook
 
     TOTP.activate(world.add_person("careful", password=PASSWORD).actor, APP_KEY)
     set_webhook(url="https://chat.example.com/hook", by=world.add_person("listener").actor)
@@ -74,6 +74,7 @@ def work(world):
     note = world.agent.call("POST", f"{case.path}/records", raw=awkward).expect(201)
     case.record("A summary.", kind="summary", parents=[note["id"]])
     world.reviewer.post(f"/records/{case.record('12 Elm Road')['id']}/correct", content="21 Elm Road", reason="A typo.")
+    case.resume()
     case.checkpoint(summary="Read the correction.")
     case.sent("no_response", subject="unknown")
 
@@ -88,6 +89,34 @@ def work(world):
     world.request("erasure", LEE)
     world.run("propagation")
     return case
+
+
+def spell_oddly(world):
+    """Oddly spelled names and subjects, and a lost approver.
+
+    Set 3 also has pairs that can no longer be made: the destinations `Ledger` and `ledger`, the workflows `returns` and
+    `Returns`, and a policy `credits` with rules for both `refund` and `Refund`.
+    """
+    from core.actions.actors import set_active
+
+    world.open().sent("no_response", destination="Bank", subject="Order  7")
+    arguments = {"fee": "2.50", "note": None}
+    world.verify(world.open(environment="Production").sent("accepted", subject="paid", arguments=arguments), True)
+    world.refuse(world.open().propose(subject="Re\u200bfused  oddly"))
+
+    world.open(subjects=[CALLER]).record("callers-own-words")
+    world.open().record("words-about-the-mentioned", subjects=[MENTIONED])
+    for subject, words in (("crm:003Qx0aBcDe", "first-namesakes-words"), ("crm:003Qx0AbCdE", "second-namesakes-words")):
+        world.open(subjects=[subject]).record(words)
+    world.open(subjects=[HELD]).record("words-of-the-held")
+    world.privacy.post("/holds", reason="Litigation.", subject=HELD)
+    world.verify(world.open(subjects=[FORGOTTEN]).sent("accepted", destination="Bank", subject="Forgotten"), True)
+    world.request("erasure", FORGOTTEN)
+    world.run("propagation")
+
+    leaver = world.add_person("leaver")
+    world.approve(world.open(reference="T-2").propose(subject="approver left"), by=leaver)
+    set_active(actor=leaver.actor, active=False, by=None)
 
 
 def start_thread(world):
@@ -107,30 +136,28 @@ def make(folder):
     from django.core.management import call_command
     from django.db import connection
 
-    from casekeep.backup import tables
-    from casekeep.embedded.binaries import postgres_folder
-    from casekeep.embedded.home import Home
-    from core import clock
+    from casekeep.operations.backup import tables
+    from casekeep.operations.embedded.binaries import postgres_folder
+    from casekeep.operations.embedded.home import Home
+    from core.db import clock
     from core.models import Heartbeat
     from retention.models import Record, Subject
     from tests.support.world import World
 
     world = World(ExitStack())
-    settle_in(world)
+    configure(world)
     case = work(world)
-    if has_thread := find_spec("casekeep.graphs") is not None:
-        start_thread(world)
+    spell_oddly(world)
+    start_thread(world)
     Heartbeat.objects.update(executor="worker:1")
     (folder / "case.json.gz").write_bytes(gzip.compress(world.reviewer.get(f"{case.path}/export").response.content))
-    kept = Record.objects.filter(destroyed_at=None)
+    kept, listed = Record.objects.filter(destroyed_at=None), world.reviewer.get("/cases?limit=200")["results"]
     expected = {
         "made_at": clock.now().isoformat(),
         "tokens": {name: getattr(world, name).token for name in ("agent", "reviewer", "privacy", "admin")},
         "case": case.id,
-        "has_thread": has_thread,
-        "cases": {
-            each["id"]: world.reviewer.get(f"/cases/{each['id']}") for each in world.reviewer.get("/cases")["results"]
-        },
+        "has_thread": True,
+        "cases": {each["id"]: world.reviewer.get(f"/cases/{each['id']}") for each in listed},
         "records": {str(record.pk): bytes(record.body).decode() for record in kept},
     }
     with connection.cursor() as cursor:
@@ -167,7 +194,7 @@ def main(folder):
             CASEKEEP_REDIS_SERVER="none",
         )
         django.setup()
-        from casekeep import database
+        from casekeep.operations import database
 
         with database.available():
             database.migrate()

@@ -41,11 +41,16 @@ def routes(document):
 
 
 def tools():
-    from casekeep.mcp.catalogue import TOOLS
+    from pydantic import create_model
+
+    from casekeep.integrations.mcp.catalogue import TOOLS
+    from core.rules.types import Reply
 
     found = {}
     for name, tool in TOOLS.items():
-        takes, gives = _bare(tool.input_schema, "#tools take "), _bare(tool.output_schema, "#tools give ")
+        result = create_model("Result", __base__=Reply, notice=str, data=tool.endpoint.reply)
+        takes = _bare(tool.input_schema, "#tools take ")
+        gives = _bare(result.model_json_schema(mode="serialization"), "#tools give ")
         found |= takes.pop("$defs", {}) | gives.pop("$defs", {})
         found[f"tool {name}"] = {"roles": tool.endpoint.roles, "takes": takes, "gives": {"result": gives}}
     return found

@@ -42,7 +42,8 @@ def api(*, route="things", status=201, roles=WORKERS, takes=(), gives=(), asks=(
     """A real route, through the real generator. A field that is changed to None is removed."""
 
     def model(name, base, fields, changes):
-        return create_model(name, __base__=base, **{k: v for k, v in (fields | dict(changes)).items() if v})
+        kept = {k: v for k, v in (fields | dict(changes)).items() if v}
+        return create_model(name, __base__=base, __config__={"use_attribute_docstrings": False}, **kept)
 
     Body, Query = model("Body", Request, TAKES, takes), model("Query", Request, ASKS, asks)
     Thing, group = model("Thing", Reply, GIVES, gives), routes.Routes("Things")

@@ -7,6 +7,7 @@ from django.contrib.sessions.models import Session
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from cases.models import Workflow
 from core.actions.actors import Access, add_agent, change_access
 from core.actions.tokens import authenticate, issue_token
 from core.errors import Unauthenticated
@@ -27,6 +28,7 @@ def last_event():
 
 
 def test_a_person_is_added_through_the_action(client, administrator):
+    Workflow.objects.bulk_create(Workflow(name=name) for name in ("refunds", "returns"))
     typed = {"name": "new", "password": PASSWORD, "roles": ["reviewer"], "workflows": "refunds\r\nreturns"}
     client.post(f"{ACTORS}new/person/", typed)
     added = Actor.objects.get(name="new")
@@ -37,10 +39,16 @@ def test_a_person_is_added_through_the_action(client, administrator):
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [("name", "ADMINISTRATOR"), ("name", "a\x00"), ("password", "short"), ("workflows", "w" * 201), ("roles", "agent")],
+    [
+        *[("name", "ADMINISTRATOR"), ("name", "a\x00"), ("password", "short"), ("password", "Night-Reviewer")],
+        *[("workflows", "w" * 201), ("workflows", "refnds"), ("roles", "agent"), ("roles", [])],
+        ("email", "Taken@example.com"),
+    ],
 )
 def test_bad_input_is_named_and_the_rest_is_kept(client, administrator, field, value):
-    reply = client.post(f"{ACTORS}new/person/", {"name": "new", "password": PASSWORD, "groups": "kept", field: value})
+    Actor.objects.update(email="taken@example.com")
+    typed = {"name": "night-reviewer", "password": PASSWORD, "roles": ["reviewer"], "groups": "kept"}
+    reply = client.post(f"{ACTORS}new/person/", typed | {field: value})
     assert list(reply.context["form"].errors) == [field]
     assert "kept</textarea>" in reply.text
     assert PASSWORD not in reply.text
@@ -111,8 +119,10 @@ def test_a_token_is_revoked_only_after_its_effect_is_shown(client, administrator
 
 
 def test_no_section_saves_or_deletes_a_row_directly(client, administrator, agent):
-    for stock in ("add/", f"{agent.pk}/change/", f"{agent.pk}/delete/"):
-        assert client.post(ACTORS + stock, {"post": "yes"}).status_code == 404
+    # "add/" is read as a row's page, which takes no POST.
+    for stock, status in {"add/": 405, f"{agent.pk}/change/": 404, f"{agent.pk}/delete/": 404}.items():
+        assert client.get(ACTORS + stock).status_code == 404
+        assert client.post(ACTORS + stock, {"post": "yes"}).status_code == status
     client.post(ACTORS, {"action": "delete_selected", "_selected_action": agent.pk, "post": "yes"})
     assert Actor.objects.filter(pk=agent.pk).exists()
 

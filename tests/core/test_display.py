@@ -5,8 +5,8 @@ import pytest
 from django.utils import timezone
 from django.utils.html import strip_tags
 
-from core.display import quantities, values
 from core.templatetags import ui
+from core.web.display import quantities, values
 
 NOW = datetime(2026, 3, 1, 12, tzinfo=UTC)
 
@@ -58,7 +58,7 @@ def test_keys_and_values_stay_text_and_hide_nothing(show):
     assert "<b>" not in shown
     assert "<script>" not in shown
     assert "&lt;b&gt;" in shown
-    assert not values.UNPRINTABLE.search(shown)
+    assert not set(shown) & set("\u202e\x00\ud800\U000e0041")
 
 
 def test_deep_nesting_falls_back_to_json_and_loses_nothing():

@@ -1,9 +1,11 @@
 import itertools
 import socket
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from email.utils import format_datetime
 
+import httpcore
 import httpx
 import pytest
 
@@ -41,6 +43,27 @@ def test_a_dropped_call_may_have_arrived_and_is_not_repeated(stub):
     server = stub(None)
     assert silence_of("POST", server.url) == ("dropped", False)
     assert len(server.heard) == 1
+
+
+def test_what_a_call_had_not_delivered_when_it_gave_up_never_arrives(monkeypatch):
+    def give_up(*arguments, **options):
+        receivers.append(listener.accept()[0])
+        arrived.extend(receivers[0].recv(1))
+        raise httpcore.ReadTimeout
+
+    # The body fits in the sender's buffer and not in the receiver's, so its end waits as it would for a cut link.
+    body, arrived, receivers = b"a" * 8000, bytearray(), []
+    monkeypatch.setattr("httpcore._backends.sync.SyncStream.read", give_up)
+    with socket.socket() as listener:
+        listener.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1024)
+        listener.bind(("127.0.0.1", 0))
+        listener.listen()
+        silence_of("POST", f"http://127.0.0.1:{listener.getsockname()[1]}", body=body, timeout=120)
+    with receivers[0] as receiver, suppress(ConnectionResetError):
+        while part := receiver.recv(len(body)):
+            arrived.extend(part)
+    assert arrived.startswith(b"P")
+    assert body not in arrived
 
 
 def test_a_refused_connection_sent_nothing():

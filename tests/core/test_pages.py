@@ -7,16 +7,15 @@ from django.test import Client
 from django.views.defaults import server_error
 
 from core.actions.actors import Access, add_agent, set_active
-from core.errors import Blocked, Blocker, Invalid, StaleRevision
-from core.forms import LinesField, PeriodField
-from core.pages import submit
-from tests.support.pages import PASSWORD, person
+from core.errors import Blocked, Blocker, Invalid
+from core.web.forms import LinesField, PeriodField
+from core.web.pages import submit
+from tests.support.pages import PASSWORD, form_values, person
 
 LOGIN = "/accounts/login/"
 
 
 class Refusal(forms.Form):
-    revision = forms.IntegerField(widget=forms.HiddenInput)
     reason = forms.CharField()
 
 
@@ -24,14 +23,14 @@ def refused_with(problem, **options):
     def action():
         raise problem
 
-    form = Refusal(QueryDict("revision=1&reason=typed+with+care"))
+    form = Refusal(QueryDict("reason=typed+with+care"))
     assert submit(form, action, **options) is None
     assert 'value="typed with care"' in str(form)
     return form
 
 
 def test_an_action_that_returns_nothing_still_counts_as_done():
-    assert submit(Refusal({"revision": 1, "reason": "x"}), lambda: None)
+    assert submit(Refusal({"reason": "x"}), lambda: None)
 
 
 def test_an_invalid_form_runs_no_action():
@@ -48,12 +47,6 @@ def test_a_field_error_is_tied_to_its_control_and_others_go_on_top():
 def test_every_blocker_is_shown_with_its_remedy():
     form = refused_with(Blocked([Blocker("a", "One.", "Wait.", "time"), Blocker("b", "Two.", "Ask.", "reviewer")]))
     assert form.non_field_errors() == ["One. Wait.", "Two. Ask."]
-
-
-def test_a_stale_form_moves_on_only_to_the_revision_that_the_page_shows():
-    stale = StaleRevision("proposal", seen=1, current=3)
-    assert 'name="revision" value="1"' in str(refused_with(stale))
-    assert 'name="revision" value="2"' in str(refused_with(stale, showing=2))
 
 
 def test_a_period_is_typed_as_a_number_and_a_unit():
@@ -110,7 +103,8 @@ def test_changing_a_password_keeps_this_login_and_ends_the_others(db, client):
     elsewhere.force_login(someone)
 
     def change(old, new):
-        return client.post("/accounts/password/", {"old_password": old, "new_password1": new, "new_password2": new})
+        typed = {"old_password": old, "new_password1": new, "new_password2": new}
+        return client.post("/accounts/password/", form_values(client.get("/accounts/password/")) | typed)
 
     assert "incorrectly" in change("a wrong guess", "another long password").text
     assert "too short" in change(PASSWORD, "short").text

@@ -1,11 +1,14 @@
 """Prepared queries reach into the ORM's compiler, so these tests hold them to what the ORM itself returns."""
 
+from uuid import uuid4
+
 import pytest
-from django.db import IntegrityError, connection, transaction
+from django.core.exceptions import FieldDoesNotExist
+from django.db import IntegrityError, NotSupportedError, connection, transaction
 from django.db.models import F
 
 from cases.models import Attempt, Outcome, Revision
-from core import prepared
+from core.db import prepared
 from core.models import Actor
 from retention.models import Record, Scope
 
@@ -49,6 +52,19 @@ def test_every_type_of_column_reads_the_same(world, model):
     assert list(map(tree, everything)) == list(map(tree, model.objects.order_by("pk")))
 
 
+@pytest.mark.parametrize("model", [Attempt, Record, Revision])
+def test_a_new_row_is_as_its_constructor_makes_it(model):
+    id = uuid4()
+    quick, another = prepared.new(model, id=id), prepared.new(model)
+    assert tree(quick) == tree(model(id=id))
+    assert another.pk not in (None, id)
+    assert not any(
+        isinstance(value, list | dict) and value is vars(another)[name] for name, value in vars(quick).items()
+    )
+    with pytest.raises(FieldDoesNotExist):
+        prepared.new(model, misspelt=1)
+
+
 def test_arguments_are_values_and_constants_keep_their_percent_signs():
     Scope.objects.bulk_create(Scope(name=name) for name in ("100%", "a'; --", "$1"))
 
@@ -70,6 +86,22 @@ def test_writes_fail_as_the_orms_do():
     with pytest.raises(IntegrityError), transaction.atomic():
         prepared.insert(Scope(name="returns"))
     assert prepared.rows("SELECT count(*) FROM retention_scope WHERE name = %s", ["returns"]) == [(1,)]
+
+
+def test_statements_outlast_a_rollback():
+    with transaction.atomic():
+        prepared.rows("SELECT 'before a rollback'")
+        transaction.set_rollback(True)
+    assert "SELECT 'before a rollback'" in statements_kept()
+
+
+def test_a_statement_whose_column_changed_its_type_fails_only_once():
+    connection.cursor().execute("CREATE TABLE migrated AS SELECT 1 AS number")
+    assert prepared.rows("SELECT number FROM migrated") == [(1,)]
+    connection.cursor().execute("ALTER TABLE migrated ALTER number TYPE text")
+    with pytest.raises(NotSupportedError), transaction.atomic():
+        prepared.rows("SELECT number FROM migrated")
+    assert prepared.rows("SELECT number FROM migrated") == [("1",)]
 
 
 @pytest.mark.django_db(transaction=True)

@@ -1,54 +1,62 @@
 import json
+import math
+from types import SimpleNamespace
 
 import pytest
 from django.db import connection
 from django.test import Client
 from django.test.utils import CaptureQueriesContext
 
-from core import rate_limits
-from core.rules.allowance import Allowances
-from tests.mcp import test_serving as mcp
+from core.web import rate_limits
+from tests.casekeep.integrations.mcp import test_serving as mcp
 from tests.support import callbacks
 from tests.support.world import REFUND, Caller
 
 
 @pytest.fixture(autouse=True)
-def stopped_clock(monkeypatch):
-    """Nobody has been counted yet, and no allowance refills."""
+def clock(monkeypatch):
+    """Nobody has been counted yet, and no allowance refills until a test moves the time."""
+    clock = SimpleNamespace(now=1024.0)
 
-    class Stopped(Allowances):
-        def take(self, caller, *, per_minute, now):
-            return super().take(caller, per_minute=per_minute, now=0)
+    def read():
+        # A real clock never stands still. On one that does, rounding can cost a burst its last request.
+        clock.now += 1e-10
+        return clock.now
 
-    for name in ("_calls", "_failures"):
-        monkeypatch.setattr(rate_limits, name, Stopped(rate_limits.MOST_CALLERS))
+    monkeypatch.setattr("throttled.utils.now_mono_f", read)
+    rate_limits._throttle.cache_clear()
+    yield clock
+    rate_limits._throttle.cache_clear()
 
 
 def afresh(settings, limit):
     settings.RATE_LIMIT = limit
-    rate_limits._calls._spent.clear()
+    rate_limits._throttle.cache_clear()
 
 
 @pytest.mark.parametrize("limit", [1, 7, 300, 60_000])
-def test_a_minutes_worth_may_come_at_once_and_then_one_for_each_share_of_a_minute(limit):
-    allowances, began = Allowances(1), 1e6
+def test_a_minutes_worth_may_come_at_once_and_then_one_for_each_share_of_a_minute(clock, limit):
+    def wait():
+        return rate_limits._seconds_to_wait("calls", "agent", limit)
 
-    def take(after):
-        return allowances.take("agent", per_minute=limit, now=began + after)
+    assert not any(wait() for _ in range(limit))
+    assert wait() == wait() == math.ceil(60 / limit)
+    clock.now += 60.1 / limit
+    assert wait() == 0 < wait()
+    clock.now += 3600
+    assert sum(wait() == 0 for _ in range(limit + 10)) == limit
 
-    assert not any(take(0) for _ in range(limit))
-    assert take(0) == take(0) == pytest.approx(60 / limit, rel=0.01)
-    assert take(60.1 / limit) == 0 < take(60.1 / limit)
-    assert sum(take(3600) == 0 for _ in range(2 * limit)) == limit
 
+def test_memory_is_bounded_and_the_caller_who_keeps_asking_is_not_the_one_forgotten(monkeypatch):
+    def wait(caller):
+        return rate_limits._seconds_to_wait("calls", caller, 1)
 
-def test_memory_is_bounded_and_the_caller_who_keeps_asking_is_not_the_one_forgotten():
-    allowances = Allowances(100)
-    allowances.take("eager", per_minute=1, now=0)
-    for stranger in range(5000):
-        allowances.take(stranger, per_minute=1, now=0)
-        assert allowances.take("eager", per_minute=1, now=0) == 60
-    assert len(allowances) == 100
+    monkeypatch.setattr(rate_limits, "MAX_CALLERS", 100)
+    wait("eager")
+    for stranger in range(500):
+        wait(str(stranger))
+        assert wait("eager") == 60
+    assert (wait("401"), wait("400")) == (60, 0)
 
 
 def test_a_caller_over_the_limit_is_told_when_to_return_and_stops_nobody_else(world, settings):

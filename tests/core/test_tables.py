@@ -4,8 +4,9 @@ import zipfile
 import openpyxl
 import pytest
 
+from core.errors import Invalid
 from core.tables.reading import read_sheets
-from core.tables.sheets import LARGEST_FILE, UnreadableTableError
+from core.tables.sheets import MAX_FILE_BYTES, UnreadableTableError
 from core.tables.writing import write_csv, write_xlsx
 
 
@@ -24,6 +25,10 @@ def saved(workbook):
     ("encoding", "text"),
     [
         *((name, "Résumés für Müller") for name in ["utf-8-sig", "utf-16", "utf-16-be", "cp1252", "mac_roman"]),
+        ("cp1250", "Księgi rachunkowe i załączniki do umów"),
+        ("cp1254", "Müşteri şikâyetleri ve sipariş kayıtları"),  # noqa: RUF001
+        ("cp1257", "Darbuotojų bylos ir sąskaitos faktūros"),
+        ("cp1252", "Fees over €100"),
         ("cp1251", "Личные дела сотрудников"),
         ("cp932", "従業員の記録とファイル"),
     ],
@@ -31,6 +36,27 @@ def saved(workbook):
 def test_common_encodings_and_separators_give_the_same_cells(encoding, text, separator):
     written = f'Our schedule, 2030\r\n\r\nCode~Name\r\nA~{text}\r\nB~"two\nlines"\r\n'.replace("~", separator)
     assert cells(written.encode(encoding))[1:] == [["Code", "Name"], ["A", text], ["B", "two\nlines"]]
+
+
+@pytest.mark.parametrize("rows_before", [100, 7500])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1250", "utf-16-le"])
+def test_letters_that_first_appear_late_in_a_large_file_are_read(encoding, rows_before):
+    text = "Księgi rachunkowe i załączniki do umów"
+    data = ("A,Invoices and other papers of the company\n" * rows_before + f"B,{text}\n").encode(encoding)
+    assert cells(data)[-1] == ["B", text]
+
+
+def test_a_given_encoding_is_used_and_must_fit():
+    (sheet,) = read_sheets(b"A,\xa3", encoding="cp1250")
+    assert (sheet.rows[0].cells, sheet.encoding) == (("A", "Ł"), "cp1250")
+    with pytest.raises(UnreadableTableError, match="not a table in utf-8"):
+        read_sheets(b"A,\xa3", encoding="utf-8")
+
+
+@pytest.mark.parametrize("name", ["turkish", "base64", "idna", "utf\x008"])
+def test_a_name_that_is_not_a_text_encoding_is_refused(name):
+    with pytest.raises(Invalid, match="is not an encoding"):
+        read_sheets(b"a,b", encoding=name)
 
 
 def test_rows_are_numbered_as_a_spreadsheet_shows_them():
@@ -58,7 +84,7 @@ def test_files_that_are_or_unpack_too_large_are_refused():
     sparse.active["A1"] = sparse.active["XFD1048576"] = "x"
     with zipfile.ZipFile(bomb, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", bytes(51 << 20))
-    for data in (saved(sparse), bomb.getvalue(), bytes(LARGEST_FILE + 1)):
+    for data in (saved(sparse), bomb.getvalue(), bytes(MAX_FILE_BYTES + 1)):
         with pytest.raises(UnreadableTableError, match=r"too large|over 10 MiB"):
             read_sheets(data)
 

@@ -3,7 +3,7 @@ import threading
 
 from celery import Celery
 
-from casekeep.embedded.broker import REDIS_OPTIONS
+from casekeep.operations.embedded.broker import REDIS_OPTIONS
 from core import jobs
 from core.waking import Waker
 

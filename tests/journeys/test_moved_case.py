@@ -44,6 +44,8 @@ def test_a_case_with_an_unknown_effect_is_finished_elsewhere_with_no_duplicate(w
         assert entry["idempotency_key"] == resumed["case"]["outcomes"][0]["attempt"]["idempotency_key"]
         post(reviewer, f"/attempts/{lost['id']}/verify", found=True, evidence=entry)
         post(reviewer, f"/proposals/{credit['id']}/approve", revision=1)
+        post(agent, f"/proposals/{credit['id']}/dispatch", [409], lease=lease)
+        post(reviewer, f"{case.path}/confirm-move", reason="It is cancelled there.")
         attempt = post(agent, f"/proposals/{credit['id']}/dispatch", lease=lease)
         post(agent, f"/attempts/{attempt['id']}/report", result="accepted", receipt=send(attempt, "credit"))
         post(reviewer, f"/attempts/{attempt['id']}/verify", found=True, evidence="It is in the ledger.")

@@ -56,6 +56,7 @@ def test_pages_say_that_the_worker_has_stopped_and_then_that_its_work_was_done_l
             post(agent, f"/attempts/{attempt['id']}/report", result="no_response")
             instance.sql("UPDATE core_heartbeat SET ran_at = ran_at - interval '1 hour 1 minute'")
             instance.sql("UPDATE cases_attempt SET unknown_since = unknown_since - interval '1 hour'")
+            instance.sql("UPDATE reconciliation_errand SET due_at = due_at - interval '1 hour'")
 
             for path in ("/inbox/", f"/cases/{case}/", "/admin/cases/destination/", "/status/"):
                 page.goto(instance.url + path)

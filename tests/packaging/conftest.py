@@ -13,7 +13,9 @@ from uv import find_uv_bin
 
 from tests.support.instance import CHECKOUT
 
-LEFTOVERS = shutil.ignore_patterns(".git", ".venv", "__pycache__", ".*_cache", ".hypothesis", "build", "dist")
+LEFTOVERS = shutil.ignore_patterns(
+    "node_modules", ".git", ".venv", "__pycache__", ".*_cache", ".hypothesis", "build", "dist"
+)
 
 
 def run(*command, **options):
@@ -78,8 +80,11 @@ def install(python, workshop):
     def install(name, source):
         folder = workshop / name
         run(find_uv_bin(), "venv", "--python", python, folder, umask=0o022)
-        options = ["--python", folder / "bin/python", "--constraint=constraints.txt", "--compile-bytecode"]
+        options = ["--python", folder / "bin/python", "--constraint=constraints.txt"]
         run(find_uv_bin(), "pip", "install", *options, f"casekeep @ {source}", cwd=CHECKOUT, umask=0o022)
+        # This compiles the modules that Casekeep loads, which are a small part of what was installed.
+        with tempfile.TemporaryDirectory() as home:
+            run(folder / "bin/casekeep", "check", cwd="/", env={"CASEKEEP_HOME": home}, umask=0o022)
         return [folder / "bin/casekeep"]
 
     return install

@@ -47,6 +47,12 @@ def await_job_by(instance, worker):
     eventually(lambda: instance.sql(query, [f"%:{worker.pid}"]), "the worker to run a job")
 
 
+@pytest.fixture
+def running(shared_instance):
+    """The module's installation, started again if a test has stopped it."""
+    return shared_instance if shared_instance.process.poll() is None else shared_instance.start()
+
+
 def test_a_first_start_makes_an_administrator_and_a_second_keeps_the_data(make_instance):
     instance = make_instance(AWKWARD, migrated=False)
     instance.home.parent.mkdir(mode=0o700)
@@ -84,22 +90,22 @@ def test_a_busy_port_gets_one_message_and_no_database(make_instance):
     assert not (instance.home / "postgres").exists()
 
 
-def test_a_home_in_use_gets_one_message_with_the_address(shared_instance):
-    result = shared_instance.run("start", "--port", 0, check=False)
-    assert f"already running at {shared_instance.url}" in only_message(result)
-    assert shared_instance.get("/healthz").status_code == 200
+def test_a_home_in_use_gets_one_message_with_the_address(running):
+    result = running.run("start", "--port", 0, check=False)
+    assert f"already running at {running.url}" in only_message(result)
+    assert running.get("/healthz").status_code == 200
 
 
-def test_logs_hold_no_query_strings_and_no_data(shared_instance):
-    shared_instance.get("/logged?q=walrus", headers={"Referer": "http://localhost/?q=walrus"})
+def test_logs_hold_no_query_strings_and_no_data(running):
+    running.get("/logged?q=walrus", headers={"Referer": "http://localhost/?q=walrus"})
     with pytest.raises(Exception, match="walrus"):
-        shared_instance.sql("SELECT %s::uuid", ["walrus"])
-    eventually(lambda: '"GET /logged"' in shared_instance.log("web"), "the access log")
-    assert "walrus" not in shared_instance.log("web") + shared_instance.log("postgres")
+        running.sql("SELECT %s::uuid", ["walrus"])
+    eventually(lambda: '"GET /logged"' in running.log("web"), "the access log")
+    assert "walrus" not in running.log("web") + running.log("postgres")
 
 
-def test_whatever_dies_is_restarted(shared_instance):
-    instance = shared_instance
+def test_whatever_dies_is_restarted(running):
+    instance = running
     await_job_by(instance, instance.child("worker"))
     server = postmaster(instance)
     victims = psutil.Process(instance.process.pid).children()
@@ -113,7 +119,8 @@ def test_whatever_dies_is_restarted(shared_instance):
     await_job_by(instance, instance.child("worker"))
 
 
-def test_a_start_after_the_supervisor_was_killed_takes_over(instance):
+def test_a_start_after_the_supervisor_was_killed_takes_over(running):
+    instance = running
     orphans = processes_of(instance)
     # A stopped process cannot obey the signal that it gets when its parent dies.
     os.kill(instance.child("gunicorn").pid, signal.SIGSTOP)

@@ -8,10 +8,10 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
-from reconciliation.actions import errands, sending
+from reconciliation.actions import connector_tasks, sending
 from reconciliation.models import Connection
 from tests.reconciliation.payments import RECORD, TOKEN, Payments, run_job
-from tests.support.instance import PATIENCE, eventually
+from tests.support.instance import TIMEOUT_SECONDS, eventually
 
 
 @pytest.fixture
@@ -111,8 +111,10 @@ def test_retry_after_holds_back_the_next_send(world, payments):
 def test_the_credential_is_in_no_reply_table_or_log_even_when_it_is_echoed(world, payments, caplog):
     caplog.set_level(logging.DEBUG)
     payments.on_send = lambda heard: (500, {"saw": heard.headers["Authorization"].split()[1]})
-    payments.on_look = lambda heard: (200, RECORD | {"saw": [heard.headers["Authorization"].split()[1]]})
-    attempt = payments.after(world.open().sent())
+    attempt = world.open().sent()
+    record = RECORD | {"idempotency_key": attempt["idempotency_key"]}
+    payments.on_look = lambda heard: (200, record | {"saw": [heard.headers["Authorization"].split()[1]]})
+    attempt = payments.after(attempt)
     assert attempt["status"] == "succeeded"
     shown = world.admin.get("/destinations/payments")
     bad = world.admin.put("/destinations/payments", 400, connector=shown["connector"] | {"token": f"{TOKEN}\n"})
@@ -134,7 +136,7 @@ def test_one_job_delivered_to_several_workers_gives_one_send(world, payments):
     attempt, connected, start = world.open().sent(), Connection.objects.get(), threading.Barrier(4)
 
     def deliver(past_the_claim):
-        start.wait(PATIENCE)
+        start.wait(TIMEOUT_SECONDS)
         # A claim runs out if its worker stalls, and then only the mark stands in the way.
         return sending.send(attempt["id"], connected) if past_the_claim else run_job()
 
@@ -145,13 +147,13 @@ def test_one_job_delivered_to_several_workers_gives_one_send(world, payments):
 
 @pytest.mark.django_db(transaction=True)
 def test_a_slow_destination_ties_up_a_few_workers_and_holds_up_no_other(world, payments, stub):
-    slow, release, few = Payments(world, stub, "slow"), threading.Event(), errands.AT_ONE_DESTINATION
-    slow.connect(brokered=True).on_send = lambda heard: release.wait(PATIENCE) and (422, {})
+    slow, release, few = Payments(world, stub, "slow"), threading.Event(), connector_tasks.MAX_TASKS_PER_DESTINATION
+    slow.connect(brokered=True).on_send = lambda heard: release.wait(TIMEOUT_SECONDS) and (422, {})
     for number in range(few + 1):
         world.open().sent(destination="slow", subject=f"order-{number}")
     with ThreadPoolExecutor(few) as pool:
         try:
-            held = [pool.submit(as_a_worker, errands.run_one) for _ in range(few)]
+            held = [pool.submit(as_a_worker, connector_tasks.run_one) for _ in range(few)]
             eventually(lambda: slow.count("POST") == few)
             assert payments.after(world.open().sent())["status"] == "succeeded"
             assert slow.count("POST") == few

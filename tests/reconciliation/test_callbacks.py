@@ -10,8 +10,9 @@ from django.core.management import call_command
 from django.db import connection
 
 from cases.models import Attempt, Revision, Verification
-from core import clock, jobs
+from core import jobs
 from core.api.endpoint import MAX_BODY
+from core.db import clock
 from core.rules.signing import new_secret
 from reconciliation.models import Callback, Receiver
 from reconciliation.rules.masking import MASK

@@ -83,9 +83,25 @@ def test_an_untouched_form_keeps_every_setting_and_what_they_proved(client):
 def test_no_page_shows_a_credential_even_one_just_typed(client):
     refused = send(client, {"token": "secret-new", "headers-0-value": "secret-new", "send-url": ""})
     assert "connector-send-url" in refused.context["form"].errors
-    assert refused.text.count("Type it again") == 2
+    assert refused.text.count("What you typed is kept") == 2
     for reply in (refused, client.get(FORM), client.get(PAGE), client.get("/status/")):
         assert "secret-" not in reply.text
+
+
+def test_a_typed_credential_outlasts_an_error_elsewhere_in_the_form(client):
+    refused = send(client, {"token": "secret-new", "headers-0-value": "secret-too", "send-url": ""})
+    refused = client.post(FORM, form_values(refused))
+    assert client.post(FORM, form_values(refused) | {"connector-send-url": f"{HOST}/refunds"}).status_code == 302
+    stored = secrets.decrypt(Connection.objects.get().sealed)
+    assert (stored["token"], stored["headers"]) == ("secret-new", {"X-Key": "secret-too"})
+    assert stored["send"]["headers"] == {"X-Send": "secret-send"}
+
+
+def test_a_limit_is_given_with_its_unit(client):
+    url = f"{PAGE}settings/"
+    typed = {"send_seconds_count": 2, "send_seconds_unit": "days", "settle_seconds_count": 99_999}
+    errors = client.post(url, form_values(client.get(url)) | typed).context["form"].errors
+    assert errors == {"send_seconds": ["Give at most 1 day."], "settle_seconds": ["Give at most 30 days."]}
 
 
 def test_a_credential_is_replaced_or_removed_alone(client):
@@ -153,7 +169,7 @@ def test_the_settings_form_leaves_the_connector_and_brokering_alone(client):
 
 def test_a_connector_is_removed_only_once_nothing_is_sent_through_it(client):
     connect(brokered=True)
-    assert "Turn off “Brokered”" in client.post(f"{PAGE}disconnect/").text
+    assert "Turn off “Sent by Casekeep”" in client.post(f"{PAGE}disconnect/").text
     connect(brokered=False)
     client.post(f"{PAGE}disconnect/")
     assert not Connection.objects.exists()

@@ -82,9 +82,10 @@ def test_a_records_fields_and_status_are_mapped(stub):
         server.answer = 200, {"refund": {"order": "order-1", "cents": 4000}, "state": state, "warnings": []}
         seen = look(server, **settings)
         assert (seen.sighting, seen.observed) == (sighting, {"subject": "order-1", "amount": "40.00"})
-    for unusable in ({"refund": {"order": "order-1", "cents": 4000}, "state": "odd"}, {"refund": {}, "state": "paid"}):
-        server.answer = 200, unusable
-        assert fault_of(server, **settings) == "unreadable"
+    server.answer = 200, {"refund": {"order": "order-1", "cents": 4000}, "state": "odd"}
+    assert fault_of(server, **settings) == "status_undeclared"
+    server.answer = 200, {"refund": {}, "state": "paid"}
+    assert fault_of(server, **settings) == "unreadable"
 
 
 def paged(style, pages):
@@ -103,10 +104,10 @@ def paged(style, pages):
 
 
 STYLES = {
-    "url": {},
-    "link": {},
-    "cursor": {"items": "data", "next_field": "paging.next", "cursor_parameter": "at"},
-    "number": {"page_parameter": "at"},
+    "url": {"paging": "next_url"},
+    "link": {"paging": "link_header"},
+    "cursor": {"paging": "cursor", "items": "data", "next_field": "paging.next", "cursor_parameter": "at"},
+    "number": {"paging": "page_number", "page_parameter": "at"},
 }
 
 
@@ -120,7 +121,8 @@ def test_a_search_reads_every_page(stub, style):
         ("several", [[MINE | {"id": 8}], *others, [MINE | {"id": 9}]]),
     ]:
         server.answer = paged(style, pages)
-        assert look(server, search=STYLES[style]).sighting == sighting
+        for paging in (STYLES[style]["paging"], None) if sighting != "absent" else [STYLES[style]["paging"]]:
+            assert look(server, search=STYLES[style] | {"paging": paging}).sighting == sighting
 
 
 def test_a_search_that_cannot_reach_the_end_never_says_absent(stub):
@@ -132,13 +134,13 @@ def test_a_search_that_cannot_reach_the_end_never_says_absent(stub):
             lambda heard: (500, {}) if "at" in heard.query else (200, {"results": [], "next": "?at=2"}),
         ),
         ("unexpected_status", {}, (404, {})),
-        ("unreadable", {}, (200, {"results": [OTHER], "has_more": True})),
-        ("unreadable", {}, (200, {"results": [OTHER], "meta": {"nextPageToken": "b"}})),
-        ("unreadable", {}, (200, {"results": [], "next": "/refunds"})),
-        ("unreadable", {"page_parameter": "ignored"}, (200, {"results": [OTHER]})),
+        ("paging_mismatch", {}, (200, {"results": [OTHER], "has_more": True})),
+        ("paging_mismatch", {}, (200, {"results": [OTHER], "meta": {"nextPageToken": "b"}})),
+        ("paging_mismatch", {}, (200, {"results": [], "next": "/refunds"})),
+        ("paging_mismatch", {"paging": "page_number"}, (200, {"results": [OTHER]})),
         ("redirected", {}, (200, {"results": [], "next": elsewhere.url})),
     ]:
-        assert fault_of(stub(answer), search=search) == fault
+        assert fault_of(stub(answer), search={"paging": "next_url"} | search) == fault
     assert elsewhere.heard == []
 
 

@@ -1,5 +1,8 @@
+from datetime import UTC, datetime, timedelta
+
 import pytest
 
+from reconciliation.rules import pacing
 from tests.reconciliation.payments import RECORD, TOKEN, Payments
 
 
@@ -19,19 +22,27 @@ def test_a_lost_response_is_settled_from_the_destinations_record(world, payments
     assert (settled["status"], settled["basis"], last_look(settled)["late_seconds"]) == ("succeeded", "connector", None)
     assert payments.server.heard[0].headers["Authorization"] == f"Bearer {TOKEN}"
     payments.after(attempt, days=1)
-    assert payments.count("GET") == 1
+    # The look, and its negative control.
+    assert payments.count("GET") == 2
 
 
-def test_looks_back_off_and_the_one_at_the_end_of_the_quiet_period_settles(world, payments):
-    payments.prove()
+def test_the_second_look_is_a_second_after_the_first():
+    now = datetime(2030, 1, 1, tzinfo=UTC)
+    assert pacing.next_look(looks=1, began_at=now, now=now, quiet_until=None) == now + timedelta(seconds=1)
+
+
+def test_looks_back_off_and_the_one_at_the_end_of_the_quiet_period_settles(world, payments, monkeypatch):
+    payments.prove().connect(settle_seconds=659 * 60)
+    # In minutes, because a second could pass by itself while the job runs.
+    monkeypatch.setattr(pacing, "SECOND", timedelta(minutes=1))
     case = world.open()
     attempt = case.sent("no_response")
     assert len(payments.after(attempt)["verifications"]) == 1
     for looks in range(2, 11):
-        assert len(payments.after(attempt, seconds=2 ** (looks - 2))["verifications"]) == looks
-    waiting = payments.after(attempt, seconds=60)
+        assert len(payments.after(attempt, minutes=2 ** (looks - 2))["verifications"]) == looks
+    waiting = payments.after(attempt, minutes=60)
     assert (waiting["status"], len(waiting["verifications"])) == ("unknown", 10)
-    assert payments.after(attempt, seconds=660 - 571)["status"] == "failed"
+    assert payments.after(attempt, minutes=660 - 571)["status"] == "failed"
     assert case.outcome()["next"] == "dispatch"
 
 
@@ -160,7 +171,8 @@ def test_what_is_unsettled_at_its_deadline_is_marked_overdue_once_and_still_look
     attempt = case.sent("no_response")
     assert payments.after(attempt, seconds=1400)["overdue_at"] is None
     assert payments.after(attempt, seconds=161)["overdue_at"]
-    payments.on_look = 200, RECORD
+    payments.on_look = None
+    payments.holds(attempt)
     assert payments.after(attempt, hours=1)["status"] == "succeeded"
     assert case.events().count("attempt.overdue") == 1
 

@@ -1,5 +1,8 @@
+from datetime import timedelta
+
 import pytest
 
+from reconciliation.actions import resume_reads
 from tests.reconciliation.payments import run_job
 
 ORDER = "crm://orders/a b/1"
@@ -23,7 +26,9 @@ def pause_for_an_hour(world, case):
     ("answer", "blockers"),
     [((200, {"version": 1}), set()), ((200, {"version": 2}), {"source_changed"}), ((404, {}), {"source_changed"})],
 )
-def test_the_gate_sees_what_became_of_a_source_during_a_pause(world, crm, answer, blockers):
+def test_the_gate_sees_what_became_of_a_source_during_a_pause(world, crm, answer, blockers, monkeypatch):
+    # Or a resume that came over a second after the job would read it again.
+    monkeypatch.setattr(resume_reads, "RECENT", timedelta(minutes=1))
     case = world.open()
     run_job()
     case.checkpoint(sources=[{"uri": ORDER, "version": "1"}, {"uri": "wiki://refunds", "version": "1"}])
@@ -44,7 +49,7 @@ def test_a_target_that_changed_during_a_pause_stops_the_approved_effect(world, c
 
 
 def test_a_closed_cases_sources_are_left_alone(world, crm):
-    world.reviewer.post(f"{world.open(target=ORDER).path}/cancel", reason="Not wanted.")
+    world.reviewer.post(f"{world.open(target=ORDER, resume=False).path}/cancel", reason="Not wanted.")
     run_job()
     assert crm.heard == []
 

@@ -6,7 +6,8 @@ import pytest
 import stripe
 
 from cases.models import Attempt
-from core import clock, jobs
+from core import jobs
+from core.db import clock
 from reconciliation.models import Callback
 from reconciliation.rules.signatures import Scheme, is_signed
 from tests.support.callbacks import deliver

@@ -5,9 +5,9 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 from django.urls import reverse
 
-from reconciliation.actions import errands
+from reconciliation.actions import connector_tasks
 from reconciliation.rules.faults import Fault
-from tests.site.test_inbox import inbox
+from tests.casekeep.dashboard.inbox.test_inbox import inbox
 from tests.support.payments import running_payments
 
 
@@ -60,11 +60,11 @@ def test_identical_looks_are_folded_and_a_late_one_is_marked(world, desk, paymen
     for _ in range(3):
         assert "Checked: not found." in desk.client.post(reverse("check-now", args=[attempt["id"]]), follow=True).text
     world.wait(minutes=5, seconds=10)
-    errands.run_one()
+    connector_tasks.run_one()
 
     text = desk.read("reconcile", attempt["id"])
     assert "Not found, 3 times" in text
-    assert "It began before the quiet period ended" in text
+    assert "It began before the settling time ended" in text
     assert "Late by 5 minutes" in text
     assert "its URL may be mistyped" in text
     assert re.search(r"did not find it \(5 minutes[^)]* late\)", desk.read("case-timeline", work.id))
@@ -83,7 +83,7 @@ def test_an_effect_that_is_read_back_reaches_its_owner_only_once_overdue(world, 
     world.reviewer.get("/cases")
     world.open(owner="reviewer").sent("no_response")
     world.open().sent("accepted", subject="order-2")
-    errands.run_one()
+    connector_tasks.run_one()
     assert inbox(world.reviewer) == {}
 
     world.wait(minutes=20)

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from core import clock
+from core.db import clock
 from core.models import Event
 from retention.models import Destruction, PrivacyRequest, Record
 from retention.rules import deadlines, expiry
@@ -68,18 +68,18 @@ def test_the_hour_that_is_skipped_shortens_no_period():
 
 @settings(max_examples=150, derandomize=True, deadline=None)
 @given(st.integers(0, 3000 * 48), ZONES, st.integers(1, 120))
-def test_no_date_depends_on_the_zone_in_which_its_start_was_given(half_hours, zone, count):
+def test_only_a_requests_deadline_depends_on_the_zone_in_which_its_start_was_given(half_hours, zone, count):
     start = utc("2024-01-28") + timedelta(minutes=30 * half_hours)
     local = start.astimezone(zone)
 
-    def months_later(months):
-        year, month = divmod(start.year * 12 + start.month - 1 + months, 12)
-        return start.replace(year=year, month=month + 1, day=min(start.day, monthrange(year, month + 1)[1]))
+    def months_later(moment, months):
+        year, month = divmod(moment.year * 12 + moment.month - 1 + months, 12)
+        return moment.replace(year=year, month=month + 1, day=min(moment.day, monthrange(year, month + 1)[1]))
 
-    assert expires(f"P{count}M", local) == months_later(count)
+    assert expires(f"P{count}M", local) == months_later(start, count)
     assert expires(f"P{count}D", local) == start + timedelta(days=count)
-    assert deadlines.due_at(Regime.GDPR, received_at=local) == months_later(1)
-    assert deadlines.due_at(Regime.CCPA, received_at=local) == start + timedelta(days=45)
+    assert deadlines.due_at(Regime.GDPR, received_at=local) == months_later(local, 1)
+    assert deadlines.due_at(Regime.CCPA, received_at=local) == local + timedelta(days=45)
 
 
 def test_a_sweep_that_fires_twice_as_the_clocks_go_back_disposes_once_and_moves_no_deadline(world, settings):

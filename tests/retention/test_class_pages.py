@@ -1,5 +1,6 @@
 import pytest
 
+from core.web.binding.tokens import FIELD
 from retention.models import Record, RetentionClass
 from tests.retention.test_erasure import is_kept, read
 from tests.support.pages import form_values
@@ -14,7 +15,7 @@ def add_class(world, code="contract", **terms):
 def confirm(client, url, **values):
     """The page that shows the effect, and the reply to confirming it."""
     shown = client.post(url, values)
-    return shown, client.post(url, values | {"previewed": form_values(shown)["previewed"], "confirm": ""}, follow=True)
+    return shown, client.post(url, values | {FIELD: form_values(shown)[FIELD], "confirm": ""}, follow=True)
 
 
 @pytest.fixture
@@ -77,7 +78,7 @@ def test_a_class_is_added_found_and_started_by_an_event(world, desk):
     record = case.record(retention_class="lease")
     url = f"{added.request['PATH_INFO']}event/"
     assert "just one of case and subject" in desk.post(url).text
-    assert "has started" in desk.post(url, {"case": f"http://localhost/cases/{case.id}/"}, follow=True).text
+    assert "has started" in confirm(desk, url, case=f"http://localhost/cases/{case.id}/")[1].text
     assert read(world, record)["expires_at"]
 
 

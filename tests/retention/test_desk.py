@@ -4,6 +4,7 @@ import pytest
 from django.urls import reverse
 
 from retention.models import Hold, PrivacyRequest, Record
+from tests.support.pages import form_values
 
 PAT, SAM = "email:pat@example.com", "email:sam@example.com"
 
@@ -51,7 +52,7 @@ def test_a_ticked_mention_survives_another_search_and_is_erased_only_on_confirma
     searched = desk.post(path, {"q": "patsy", "also": mention["id"]}).text
     assert f'value="{mention["id"]}" checked' in searched and "Patsy rang." in searched
 
-    assert desk.post(f"{path}execute/", {"also": mention["id"]}).context["effect"]["to_erase"] == 2
+    assert desk.post(f"{path}execute/", {"also": mention["id"]}).context["effect"].to_erase == 2
     world.privacy.get(f"/records/{mention['id']}")
     desk.post(f"{path}execute/", {"also": mention["id"], "confirm": "yes"})
     world.run("propagation")
@@ -85,7 +86,7 @@ def test_a_package_has_what_staff_checked_and_nothing_else(world, desk, monkeypa
     world.privacy.post("/holds", subject=PAT, reason="A lawsuit.")
     path = opened(desk, "access")
     assert world.privacy.get(f"{api_path(path)}/package", 409)["code"] == "not_released"
-    assert desk.get(f"{path}records/?shared").text.count("Also about someone else") == 1
+    assert desk.get(f"{path}records/?shared").text.count("Has another identifier too") == 1
     desk.post(f"{path}records/", {"shown": [own["id"], shared["id"]], "out": [own["id"]]})
     desk.post(f"{path}records/", {"shown": [own["id"], shared["id"]], "out": [shared["id"]]})
     desk.post(f"{path}execute/", {"confirm": "yes"})
@@ -97,7 +98,7 @@ def test_a_package_has_what_staff_checked_and_nothing_else(world, desk, monkeypa
     assert ({each["code"] for each in package["classes"]}, package["left_out"]) == ({"evidence", "workflow"}, 1)
     assert desk.get(f"{path}package.json").getvalue().count(b'"kind"') == 3
     page = desk.get(f"{path}package.html").getvalue().decode()
-    assert "&lt;script&gt;" in page and "Purposes: support" in page and "End of the package: 3 records" in page
+    assert "&lt;script&gt;" in page and "Purposes: Support" in page and "End of the package: 3 records" in page
     assert "30 days after its case closes" in page
     assert not re.search("Sam|lawsuit|Written later|<script|src=|href=", page)
 
@@ -125,9 +126,14 @@ def test_a_hold_is_placed_only_on_what_was_shown(world, desk):
     shown = desk.post(url, {"reason": "A dispute.", "subject": PAT})
     assert "It covers 2 records in 1 case" in shown.text
     changed = {"reason": "A dispute.", "retention_class": "evidence"}
-    shown = desk.post(url, {**changed, "confirm": shown.context["shown"]})
+    shown = desk.post(url, {**changed, "confirm": "yes", "form_token": form_values(shown)["form_token"]})
     assert not Hold.objects.exists()
-    assert "Class evidence" in desk.post(url, {**changed, "confirm": shown.context["shown"]}, follow=True).text
+    assert (
+        "Class evidence"
+        in desk.post(
+            url, {**changed, "confirm": "yes", "form_token": form_values(shown)["form_token"]}, follow=True
+        ).text
+    )
 
 
 def test_each_count_in_the_inventory_leads_to_as_many_rows(world, desk):

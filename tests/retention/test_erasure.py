@@ -30,6 +30,7 @@ def test_an_erasure_restricts_at_once_and_then_destroys_across_cases(world):
     theirs.checkpoint(410)
     theirs.leased("heartbeat", 409)
     assert other.read().blockers == {"record_erased"}
+    other.resume()
     other.checkpoint()
 
     assert status(world, request) == "done"
@@ -100,7 +101,7 @@ def test_the_preview_offers_untagged_mentions_and_erases_those_that_are_chosen(w
     case = world.open()
     mention, other = case.record("Copied from pat@example.com."), case.record("From sam@example.com.")
     summary = case.record(kind="summary", parents=[mention["id"]])
-    asked = world.privacy.post("/privacy-requests", kind="access", subject=PAT)
+    asked = world.privacy.post("/privacy-requests", kind="erasure", subject=PAT)
     assert [each["id"] for each in world.privacy.get(f"/privacy-requests/{asked['id']}/preview")["matches"]] == [
         mention["id"]
     ]

@@ -8,8 +8,8 @@ from django.db import transaction
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
-from core import clock
-from retention.actions import destroying, ripples
+from core.db import clock
+from retention.actions import destruction, propagation
 from retention.models import Destruction, PrivacyRequest, Record
 from retention.queries.access import Reader
 from tests.retention.model import Note, Store
@@ -42,7 +42,7 @@ class Walk:
         reply = self.world.privacy.post(f"/records/{note.id}/{verb}", expected, reason="Wrong.", content="New.")
         if expected == 201:
             self.model.replace(note, reply["id"], how)
-            while ripples.spread_staleness():
+            while propagation.spread_staleness():
                 pass
 
     def supersede(self):
@@ -88,7 +88,7 @@ class Walk:
 
 
 def test_the_store_agrees_with_the_model_on_what_is_served_stale_kept_and_erased(world, monkeypatch):
-    for module in (destroying, ripples):
+    for module in (destruction, propagation):
         monkeypatch.setattr(module, "BATCH", 4)
     for code in ("short", "long"):
         rule = {"period": f"P{PERIODS[code]}D", "trigger": "created", "action": "erase", "reason": "A test."}

@@ -22,22 +22,26 @@ def test_a_proposals_basis_is_erased_with_the_checkpoint_that_it_came_from(world
     case.propose()
     assert kinds_holding("marker") == ["checkpoint", "proposal"]
     request = world.request("erasure", PAT)
+    case.resume()
     case.checkpoint()
     again = case.approved()
     assert (status(world, request), kinds_holding("marker")) == ("done", [])
+    case.resume()
     case.checkpoint()
     assert case.dispatch(again)["may_send"]
 
 
-def test_a_correction_behind_its_basis_needs_a_refresh_and_no_new_approval(world):
+def test_a_correction_behind_its_basis_needs_a_refresh_and_a_new_approval(world):
     case = world.open()
     note = case.record()
     case.checkpoint(records=[note["id"]], sources=SOURCES)
     proposal = case.approved()
     change(world, "correct", note, content="Not so.")
     assert case.dispatch(proposal, 409).blockers == {"record_corrected"}
+    case.resume()
     case.checkpoint()
-    assert case.dispatch(proposal)["may_send"]
+    assert case.dispatch(proposal, 409).blockers == {"record_corrected"}
+    assert case.dispatch(case.approved())["may_send"]
 
 
 def test_a_proposal_found_to_be_about_a_restricted_subject_is_not_dispatched(world):
@@ -59,7 +63,7 @@ def test_a_lowered_revision_is_redacted_with_the_one_that_it_copies(world):
 
 def test_a_request_that_ends_after_its_subjects_erasure_keeps_no_text(world):
     other = world.privacy.post("/privacy-requests", kind="access", subject=PAT)
-    assert status(world, world.request("erasure", PAT)) == "done"
+    assert status(world, world.request("erasure", PAT, before_access=True)) == "done"
     world.privacy.post(f"/privacy-requests/{other['id']}/reject", reason="The marker was erased first.")
     world.run("propagation")
     assert kinds_holding("marker") == []

@@ -7,8 +7,8 @@ import pytest
 from django.db import connection, transaction
 
 from core import journal
-from retention.actions import destroying, erasing
-from retention.models import Destruction, Edge, Record, Sentence
+from retention.actions import destruction, request_progress
+from retention.models import Destruction, Edge, PendingDisposal, Record
 from tests.cases.test_races import post, race
 from tests.retention.test_erasure import PAT, is_kept, status
 from tests.retention.test_loose_ends import kinds_holding
@@ -17,7 +17,7 @@ from tests.support.instance import eventually
 pytestmark = pytest.mark.django_db(transaction=True)
 
 either_order = pytest.mark.parametrize("write_first", [True, False], ids=["write first", "write second"])
-BATCH = partial(destroying.destroy_batch, routine=False)
+BATCH = partial(destruction.destroy_batch, routine=False)
 
 
 def someone_waits_for_me():
@@ -98,23 +98,23 @@ def test_a_late_receipt_against_erasing_keeps_the_result_and_not_the_text(world,
 
 
 @pytest.fixture
-def sentenced(world):
+def queued_for_disposal(world):
     """A note that the next batch would destroy, and a call that would put it under a hold."""
     case = world.open(subjects=[PAT])
     note = case.record()
     world.request("erasure", PAT)
-    erasing.advance_requests()
+    request_progress.advance_requests()
     return note, post(world.privacy, "/holds", reason="A claim.", case=case.id)
 
 
-def test_a_batch_waits_for_a_hold_that_is_being_placed_and_then_spares_it(sentenced):
-    note, place_hold = sentenced
+def test_a_batch_waits_for_a_hold_that_is_being_placed_and_then_spares_it(queued_for_disposal):
+    note, place_hold = queued_for_disposal
     overlap(place_hold, BATCH)
-    assert (is_kept(note), Sentence.objects.get(pk=note["id"]).obstacle) == (True, "hold")
+    assert (is_kept(note), PendingDisposal.objects.get(pk=note["id"]).obstacle) == (True, "hold")
 
 
-def test_a_hold_waits_for_a_running_batch_so_nothing_goes_after_it_is_placed(sentenced):
-    note, place_hold = sentenced
+def test_a_hold_waits_for_a_running_batch_so_nothing_goes_after_it_is_placed(queued_for_disposal):
+    note, place_hold = queued_for_disposal
     _, kept_when_placed = overlap(BATCH, lambda: place_hold().expect(201) and is_kept(note))
     assert kept_when_placed is is_kept(note) is False
 
@@ -122,19 +122,19 @@ def test_a_hold_waits_for_a_running_batch_so_nothing_goes_after_it_is_placed(sen
 def test_a_request_is_not_left_partial_by_an_obstacle_that_ends_as_it_is_judged(world, monkeypatch):
     attempt = world.open(subjects=[PAT]).sent()
     request = world.request("erasure", PAT)
-    monkeypatch.setattr(erasing, "_still_working", lambda *_: False)
-    erasing.advance_requests()
+    monkeypatch.setattr(request_progress, "_still_working", lambda *_: False)
+    request_progress.advance_requests()
     BATCH()
     world.verify(attempt, True)
 
-    overlap(erasing.advance_requests, BATCH)
+    overlap(request_progress.advance_requests, BATCH)
 
     monkeypatch.undo()
     assert status(world, request) == "done"
 
 
 def test_two_executors_at_once_destroy_each_record_once(world, monkeypatch):
-    monkeypatch.setattr(destroying, "BATCH", 2)
+    monkeypatch.setattr(destruction, "BATCH", 2)
     cases = [world.open(subjects=[PAT]), world.open(), world.open()]
     record = cases[0].record("marker")
     for case in cases * 4:

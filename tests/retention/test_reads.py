@@ -67,7 +67,7 @@ def test_a_purpose_limit_follows_content_to_every_way_of_reading_it(world, clien
         seen[route] = client.get(reverse(route, args=[case.id])).text
     seen["record"] = client.get(reverse("case-record", args=[note["id"]]), follow=True).text
     assert {way: MARK in text for way, text in seen.items()} == dict.fromkeys(seen, served)
-    assert bool(client.get(reverse("cases"), {"q": MARK}).context["lines"]) == served
+    assert ("No case matches" not in client.get(reverse("cases"), {"q": MARK}).text) == served
     for route, arguments in (("case-timeline", [case.id]), ("inbox", [])):
         assert served or MARK not in client.get(reverse(route, args=arguments)).text
 
@@ -82,4 +82,4 @@ def test_narrowing_a_class_limits_the_records_that_it_already_has(world, client)
     person.get(path, 403)
     world.add_person(purposes=["billing"]).get(path)
     client.force_login(person.actor)
-    assert not client.get(reverse("cases"), {"q": MARK}).context["lines"]
+    assert "No case matches" in client.get(reverse("cases"), {"q": MARK}).text

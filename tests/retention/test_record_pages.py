@@ -32,7 +32,7 @@ def test_a_records_page_says_what_will_become_of_it(world, client):
     assert "destroyed 30 days after its case closes, which has not happened yet." in page(client, plain)
     assert "“Contracts” (Claims)" in page(client, duty) and "a legal duty makes" in page(client, duty)
     assert "with the first of its parents to expire, on" in page(client, summary)
-    assert "lease" in page(client, case.record(lifetime="working", lease=case.lease))
+    assert "its worker stops" in page(client, case.record(lifetime="working", lease=case.lease))
     hold = world.privacy.post("/holds", case=case.id, reason="A dispute.")
     world.wait(days=2)
     assert "waiting for that review" in page(client, due)

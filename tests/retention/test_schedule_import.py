@@ -6,11 +6,13 @@ from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError, call_command
 from django.urls import reverse
 
-from retention.actions.schedules import import_schedule
+from retention.actions.classes import import_schedule
 from retention.models import RetentionClass
 from retention.schedule.reading import read_schedule
+from tests.support.pages import form_values
 
 HEADER = "Code,Name,Period,Trigger,Action\n"
+TURKISH = (HEADER + "A,Müşteri şikâyet kayıtları,7 years,created,erase").encode("cp1254")  # noqa: RUF001
 
 
 @pytest.fixture
@@ -39,6 +41,32 @@ def test_a_dry_run_prints_each_class_and_saves_nothing(run):
     ]
     assert [problem["row"] for problem in printed["problems"]] == [3]
     assert not RetentionClass.objects.filter(code__in="AB").exists()
+
+
+def test_the_command_says_which_encoding_it_used_and_takes_another(db, tmp_path):
+    def name_and_notes(*options):
+        out, err = io.StringIO(), io.StringIO()
+        call_command("import_schedule", tmp_path / "s.csv", "--json", "--dry-run", *options, stdout=out, stderr=err)
+        return json.loads(out.getvalue())["classes"][0]["name"], err.getvalue()
+
+    (tmp_path / "s.csv").write_bytes(TURKISH)
+    name, notes = name_and_notes()
+    assert name == "Müşteri şikâyet kayıtları"  # noqa: RUF001
+    assert "read as Windows-1254" in notes
+    assert name_and_notes("--encoding", "latin-1")[0] == "Müþteri þikâyet kayýtlarý"
+    with pytest.raises(CommandError, match="'turkish' is not an encoding"):
+        name_and_notes("--encoding", "turkish")
+
+
+def test_the_page_says_which_encoding_it_used_and_takes_another(world, client):
+    def preview(encoding):
+        file = SimpleUploadedFile("s.csv", TURKISH)
+        return client.post(reverse("import-schedule"), {"file": file, "encoding": encoding}).text
+
+    client.force_login(world.privacy.actor)
+    assert "read as Windows-1254" in preview("")
+    assert "Müþteri" in preview("latin-1")
+    assert "is not an encoding" in preview("turkish")
 
 
 def test_unknown_columns_fail_with_the_remedy(run):
@@ -73,8 +101,8 @@ def test_the_page_destroys_nothing_until_that_is_confirmed(world, client, old_re
         return client.post(reverse("import-schedule"), {"file": file, **fields})
 
     client.force_login(world.privacy.actor)
-    shown = send().context
-    confirm = {"digest": shown["digest"], "import": shown["reading"]}
+    shown = form_values(send())
+    confirm = {"digest": shown["digest"], "form_token": shown["form_token"], "import": "yes"}
     assert "would destroy 1 record" in send(**confirm).text
     assert send(**confirm | {"digest": "another file", "destroy": 1}).status_code == 200
     assert RetentionClass.objects.get(code="A").period == "P7Y"

@@ -27,6 +27,8 @@ def test_a_correction_makes_a_version_and_stales_descendants_to_any_depth(world)
     rebuilt = change(world, "supersede", records[1], content="In York.")
     assert (rebuilt["status"], rebuilt["parents"]) == ("current", [new["id"]])
     assert cases[1].checkpoint(409, records=[records[1]["id"]]).blockers == {"record_superseded"}
+    for version in (new, rebuilt):
+        world.agent.get(f"/records/{version['id']}")
     cases[1].checkpoint(records=[rebuilt["id"]])
     assert cases[1].read()["verdict"] == "continue"
 

@@ -2,9 +2,9 @@
 
 from datetime import timedelta
 
-from casekeep.audits.actions import draw_sample
-from casekeep.audits.questions import CONCERNS, ELEMENTS
-from core import clock
+from casekeep.dashboard.audits.actions import draw_sample
+from casekeep.dashboard.audits.questions import CONCERNS, ELEMENTS
+from core.db import clock
 
 
 def draw(world, by=None, *, workflow=None, size=50, days=30):

@@ -7,7 +7,7 @@ from uuid import uuid4
 from django.test import Client
 from standardwebhooks import Webhook
 
-from core import clock
+from core.db import clock
 from core.rules.signing import new_secret
 from tests.support.world import Reply
 

@@ -1,5 +1,6 @@
 """A throw-away PostgreSQL for each test process, started by the first test that needs it."""
 
+import shutil
 import signal
 from urllib.parse import quote
 
@@ -7,8 +8,9 @@ import pytest
 from django.conf import settings
 from django.db import connection, connections
 
-from casekeep.embedded.home import Home
-from casekeep.embedded.postgres import Cluster
+from casekeep.operations.embedded.home import Home
+from casekeep.operations.embedded.postgres import Cluster
+from tests.support.instance import template_home
 
 
 def pytest_configure():
@@ -18,21 +20,19 @@ def pytest_configure():
 
 @pytest.fixture(scope="session")
 def postgres():
+    """A running copy of a cluster whose database is already migrated."""
     cluster = Cluster(Home(settings.CASEKEEP_HOME), durable=False)
+    shutil.copytree(Home(template_home()).database, cluster.home.database)
+    # It would measure tables whose rows are not yet committed, and plans would then be made for empty tables.
+    (cluster.home.database / "postgresql.auto.conf").write_text("autovacuum = off\n")
     with cluster.in_use():
         yield cluster
         connections.close_all()
 
 
 @pytest.fixture(scope="session")
-def django_db_modify_db_settings(postgres):
-    """pytest-django asks for this before it creates the test database."""
-
-
-@pytest.fixture(scope="session")
-def django_db_keepdb():
-    """The whole cluster is deleted, so a connection left by a thread need not block a DROP."""
-    return True
+def django_db_setup(postgres, django_test_environment):
+    """Replaces pytest-django's own, which would migrate again."""
 
 
 @pytest.fixture

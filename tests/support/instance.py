@@ -6,7 +6,9 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import contextmanager
+import time
+from contextlib import contextmanager, suppress
+from functools import cache
 from pathlib import Path
 
 import httpx
@@ -14,16 +16,24 @@ import psutil
 import psycopg
 import pytest
 
-from casekeep.embedded.home import Home
-from casekeep.embedded.postgres import Cluster
-from casekeep.embedded.processes import wait_until
+from casekeep.operations.embedded import locks
+from casekeep.operations.embedded.home import Home
+from casekeep.operations.embedded.postgres import Cluster
+from casekeep.sandbox.database import schema_fingerprint
 
 CHECKOUT = Path(__file__).resolve().parents[2]
-PATIENCE = 120
+TIMEOUT_SECONDS = 120
+TEMPLATES = Path(sys.prefix, "test-databases")
+UNUSED_TEMPLATE_SECONDS = 24 * 60 * 60
 
 
 def eventually(condition, what="the condition"):
-    assert wait_until(condition, PATIENCE), f"gave up waiting for {what}"
+    """Asks less often as the wait goes on: a query or a request takes CPU time from what is being waited for."""
+    began = time.monotonic()
+    while not condition():
+        waited = time.monotonic() - began
+        assert waited < TIMEOUT_SECONDS, f"gave up waiting for {what}"
+        time.sleep(min(0.02 + waited / 5, 0.25))
 
 
 class Instance:
@@ -50,7 +60,7 @@ class Instance:
             env=self.env,
             input=input,
             capture_output=True,
-            timeout=5 * PATIENCE,
+            timeout=5 * TIMEOUT_SECONDS,
             check=False,
             **self.popen,
         )
@@ -76,7 +86,7 @@ class Instance:
         if self.process is None:
             return None
         self.process.terminate()
-        return self.process.wait(PATIENCE)
+        return self.process.wait(TIMEOUT_SECONDS)
 
     @property
     def output(self):
@@ -89,8 +99,9 @@ class Instance:
     def child(self, word):
         """The supervised process with that argument: "gunicorn", "worker" or "beat"."""
         for child in psutil.Process(self.process.pid).children():
-            if child.status() != psutil.STATUS_ZOMBIE and word in child.cmdline():
-                return child
+            with suppress(psutil.NoSuchProcess):
+                if child.status() != psutil.STATUS_ZOMBIE and word in child.cmdline():
+                    return child
         return None
 
     def add_user(self, name, *roles, options=()):
@@ -154,18 +165,31 @@ def instances(parent, template):
         shutil.rmtree(parent, ignore_errors=True)
 
 
+@cache
+def template_home():
+    """A home that is migrated and no more. Every worker and later run copies it, until a migration changes."""
+    template = TEMPLATES / f"home-{schema_fingerprint()}"
+    TEMPLATES.mkdir(exist_ok=True)
+    with locks.exclusive(template.with_suffix(".lock")):
+        if not template.exists():
+            remove_unused_templates()
+            with tempfile.TemporaryDirectory(dir=TEMPLATES) as draft:
+                Instance(Path(draft, "home")).run("migrate")
+                Path(draft, "home").rename(template)
+        template.touch()
+    return template
+
+
+def remove_unused_templates():
+    for folder in TEMPLATES.glob("*-*/"):
+        if folder.stat().st_mtime < time.time() - UNUSED_TEMPLATE_SECONDS:
+            shutil.rmtree(folder, ignore_errors=True)
+
+
 @pytest.fixture(scope="session")
 def migrated_home():
-    """Gives a home with a migrated database, made once: copying it is quicker than migrating."""
-    with tempfile.TemporaryDirectory(prefix="casekeep-test-") as folder:
-        home = Path(folder, "home")
-
-        def template():
-            if not home.exists():
-                Instance(home).run("migrate")
-            return home
-
-        yield template
+    """A function that returns a home with a migrated database: copying it is quicker than migrating."""
+    return template_home
 
 
 @pytest.fixture

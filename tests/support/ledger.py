@@ -1,6 +1,7 @@
 """A destination in its own process. It writes down every effect that it is sent, and ignores idempotency keys."""
 
 import json
+import os
 import sqlite3
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from urllib.parse import parse_qsl, urlsplit
 import httpx
 
 CHECKOUT = Path(__file__).resolve().parents[2]
+LOOPBACK = "127.0.0.1"
 SCHEMA = """
 CREATE TABLE IF NOT EXISTS entries (id INTEGER PRIMARY KEY, reference TEXT, idempotency_key TEXT, effect TEXT);
 CREATE TABLE IF NOT EXISTS rejections (reference TEXT PRIMARY KEY, message TEXT);
@@ -59,10 +61,11 @@ class Request(BaseHTTPRequestHandler):
             status, reply = route(book, self) if route else (404, {"error": "No such route."})
         self.reply(status, reply)
 
-    def reply(self, status, reply):
+    def reply(self, status, reply, headers=None):
         body = json.dumps(reply).encode()
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_response_only(status)
+        for name, value in {"Content-Type": "application/json", **(headers or {})}.items():
+            self.send_header(name, value)
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         self.wfile.write(body)
@@ -77,7 +80,7 @@ class Server(ThreadingHTTPServer):
     request_queue_size = 128
 
     def __init__(self, file, handler=Request):
-        super().__init__(("127.0.0.1", 0), handler)
+        super().__init__((os.environ.get("LEDGER_HOST", LOOPBACK), 0), handler)
         self.file = file
         with closing(sqlite3.connect(file)) as book:
             book.executescript(SCHEMA)
@@ -108,12 +111,12 @@ class Ledger:
 
 
 @contextmanager
-def running_ledger(file, module=__name__):
+def running_ledger(file, module=__name__, host=LOOPBACK):
     """Another one started on the same file has the same entries."""
-    command = [sys.executable, "-m", module, file]
-    with subprocess.Popen(command, cwd=CHECKOUT, stdout=subprocess.PIPE, text=True) as process:
+    command, env = [sys.executable, "-m", module, file], os.environ | {"LEDGER_HOST": host}
+    with subprocess.Popen(command, cwd=CHECKOUT, env=env, stdout=subprocess.PIPE, text=True) as process:
         try:
-            url = f"http://127.0.0.1:{int(process.stdout.readline())}"
+            url = f"http://{host}:{int(process.stdout.readline())}"
             with httpx.Client(base_url=url, timeout=60, trust_env=False) as client:
                 yield Ledger(url, client)
         finally:

@@ -27,6 +27,12 @@ class Desk:
         return self.send(self.open(route, *args), **typed)
 
 
+def rows(prefix, *added):
+    """What a browser sends for the rows of a formset."""
+    typed = {f"{prefix}-{index}-{name}": value for index, row in enumerate(added) for name, value in row.items()}
+    return typed | {f"{prefix}-TOTAL_FORMS": len(added)}
+
+
 @pytest.fixture
 def desk(world, client):
     client.force_login(world.reviewer.actor)
@@ -54,6 +60,7 @@ def pages_of(work):
     credit, attempt = case.proposals.get(outcome__key="credit"), case.attempts.get()
     of_case = ["case", "case-timeline", "case-checkpoints", "case-records", "amend-case", "cancel-case", "close-case"]
     routes = {route: [case.pk] for route in (*of_case, "reopen-case", "by-hand", "checkpoint-by-hand")}
+    routes |= {route: [case.pk] for route in ("case-evidence", "add-record", "add-subjects", "wait-by-hand")}
     routes |= {f"{verb}-by-hand": [case.pk, "credit"] for verb in ("propose", "complete", "dispatch")}
     routes |= {"review-proposal": [credit.pk], "revoke-proposal": [credit.pk], "case-record": [case.task_id]}
     routes |= {"reconcile": [attempt.pk], "observe": [attempt.pk], "lift-refusal": [case.refusals.get().pk]}

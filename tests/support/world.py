@@ -3,16 +3,33 @@
 import json
 from contextlib import ExitStack
 from datetime import timedelta
+from functools import cache
 from itertools import count
 
 import pytest
+from django.core.signals import setting_changed
+from django.db import connection
+from django.dispatch import receiver
 from django.test import Client
+from django.test.client import ClientHandler
 
-from core import clock, jobs
+from core import jobs
 from core.actions.actors import Access, add_agent, add_person
 from core.actions.tokens import issue_token
+from core.db import clock
 
 REFUND = {"action": "refund", "subject": "order-1", "destination": "payments", "amount": "40.00", "currency": "USD"}
+
+
+@cache
+def shared_handler():
+    """A new client would load the middleware again."""
+    return ClientHandler(enforce_csrf_checks=False)
+
+
+@receiver(setting_changed)
+def reload_middleware(**_):
+    shared_handler.cache_clear()
 
 
 class Reply(dict):
@@ -40,7 +57,9 @@ class Caller:
     def call(self, method, path, body=None, *, key=None, raw=None):
         headers = {"Authorization": f"Bearer {self.token}", **({"Idempotency-Key": key} if key else {})}
         data = raw if raw is not None else "" if body is None else json.dumps(body)
-        return Reply(Client().generic(method, f"/api/v1{path}", data, "application/json", headers=headers))
+        client = Client()
+        client.handler = shared_handler()
+        return Reply(client.generic(method, f"/api/v1{path}", data, "application/json", headers=headers))
 
     def get(self, path, expect=200):
         return self.call("GET", path).expect(expect)
@@ -147,6 +166,10 @@ class World:
         body = {"revision": proposal["revision"], "reason": "Not owed.", **fields}
         return self.reviewer.post(f"/proposals/{proposal['id']}/refuse", expect, **body)
 
+    def decline(self, proposal, expect=201):
+        body = {"revision": proposal["revision"], "reason": "Not this one."}
+        return self.reviewer.post(f"/proposals/{proposal['id']}/decline", expect, **body)
+
     def verify(self, attempt, found, by=None, **fields):
         body = {"found": found, "evidence": "Looked in the ledger.", **fields}
         return (by or self.reviewer).post(f"/attempts/{attempt['id']}/verify", **body)
@@ -162,7 +185,8 @@ class World:
 
     def run(self, *names):
         for name in names:
-            jobs.registered()[name].drain()
+            # No other executor can see the rows of a test's own transaction.
+            jobs.registered()[name].drain(wait=not connection.in_atomic_block)
 
     def request(self, kind, subject, **execution):
         """A privacy request, verified and executed. The propagation job has yet to run."""

@@ -1,4 +1,4 @@
-"""One module for each made-up story, with `BEGAN` (how long ago it starts) and `tell(stage)`."""
+"""One module for each made-up story, with `STARTED_AGO` and `run(scenario)`."""
 
 from importlib import import_module
 from pkgutil import iter_modules

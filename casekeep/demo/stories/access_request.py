@@ -2,17 +2,14 @@
 
 from datetime import timedelta
 
-from casekeep.demo.cast import SUPPORT
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.stage import Stage
 
-BEGAN = timedelta(days=9)
+STARTED_AGO = timedelta(days=9)
 CUSTOMER = "email:customer-20133@example.com"
 
 
-def tell(stage: Stage) -> None:
-    work = Work(
-        stage,
-        SUPPORT,
+def run(scenario: Stage) -> None:
+    work = scenario.open_case(
         workflow="refunds",
         reference="ticket-8571",
         objective="Find out why the gift in order 20133 came back.",
@@ -24,7 +21,8 @@ def tell(stage: Stage) -> None:
         "The recipient has moved, and asks us not to pass on the new address.",
         subjects=["email:recipient-20133@example.com"],
     )
+    work.note("The courier wrote to recipient-20133@example.com twice, and had no reply.")
     work.complete("answer", "Nobody at the address accepted it.")
     work.close("The customer will collect the gift.")
-    stage.wait(days=4)
-    stage.privacy_request("access", CUSTOMER, "What do you hold about me?", verified=True)
+    scenario.wait(days=4)
+    scenario.privacy_request("access", CUSTOMER, "What do you hold about me?", verified=True)

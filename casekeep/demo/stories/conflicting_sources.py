@@ -3,21 +3,20 @@
 from datetime import timedelta
 
 from casekeep.demo.cast import ON_CALL, SUBSTITUTE
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.stage import Stage
 
-BEGAN = timedelta(minutes=75)
+STARTED_AGO = timedelta(minutes=75)
 
 
-def tell(stage: Stage) -> None:
-    releases = stage.source("deploys://checkout/history", "418", max_age="P1D")
-    work = Work(
-        stage,
+def run(scenario: Stage) -> None:
+    releases = scenario.source("deploys://checkout/history", "418", max_age="P1D")
+    work = scenario.open_case(
         ON_CALL,
         workflow="incidents",
         reference="incident-207",
         conversation="Incident 207 channel",
         objective="Find out why one checkout in twelve is failing, and stop it.",
-        deadline=stage.later(days=3),
+        deadline=scenario.later(days=3),
         outcomes=[
             {"key": "cause", "description": "Establish the cause."},
             {"key": "mitigation", "description": "Bring failures back under 1%.", "after": ["cause"]},
@@ -38,8 +37,10 @@ def tell(stage: Stage) -> None:
         prohibited_actions=["restart_database"],
     )
     work.pause()
-    stage.wait(minutes=18)
-    status = stage.source("https://status.payments.example/incidents/93", "2", classification="public", max_age="P1D")
+    scenario.wait(minutes=18)
+    status = scenario.source(
+        "https://status.payments.example/incidents/93", "2", classification="public", max_age="P1D"
+    )
     work.hand_to(SUBSTITUTE)
     work.checkpoint(
         "investigating",

@@ -2,20 +2,17 @@
 
 from datetime import timedelta
 
-from casekeep.demo.cast import SUPPORT
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.stage import Stage
 from core.actions.actors import named
 from retention.actions.versions import correct
 
-BEGAN = timedelta(hours=7)
+STARTED_AGO = timedelta(hours=7)
 
 
-def tell(stage: Stage) -> None:
-    work = Work(
-        stage,
-        SUPPORT,
+def run(scenario: Stage) -> None:
+    work = scenario.open_case(
         workflow="refunds",
-        reference="ticket-8790",
+        reference="ticket-8813",
         objective="Arrange the collection of a faulty floor lamp from order 20588.",
         subjects=["email:customer-20588@example.com"],
         outcomes=[{"key": "collection", "description": "Tell the customer when the lamp will be collected."}],
@@ -27,6 +24,6 @@ def tell(stage: Stage) -> None:
     work.keep("summary", summary, parents=[note.pk, call.pk])
     work.checkpoint("assessed", "The fault is covered. The collection is yet to be booked.")
     work.pause()
-    stage.wait(hours=2)
+    scenario.wait(hours=2)
     reason = "The customer wrote back: the digits of the house number were swapped."
     correct(record_id=note.pk, content=address | {"street": "41 Example Road"}, reason=reason, by=named("reviewer"))

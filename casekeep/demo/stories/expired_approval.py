@@ -3,22 +3,21 @@
 from datetime import timedelta
 
 from casekeep.demo.cast import ASSISTANT
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.stage import Stage
 
-BEGAN = timedelta(days=2, hours=5)
+STARTED_AGO = timedelta(days=2, hours=5)
 
 
-def tell(stage: Stage) -> None:
-    quote = stage.source("suppliers://quotes/Q-7730", "1")
-    work = Work(
-        stage,
+def run(scenario: Stage) -> None:
+    quote = scenario.source("suppliers://quotes/Q-7730", "1")
+    work = scenario.open_case(
         ASSISTANT,
         workflow="purchasing",
         reference="restock-64",
         conversation="Planning the spring range",
         objective="Reorder 400 shipping cartons before the warehouse runs out.",
         budget={"amount": "900.00", "currency": "EUR"},
-        deadline=stage.later(days=6),
+        deadline=scenario.later(days=6),
         outcomes=[{"key": "order", "description": "Place the order for cartons."}],
     )
     work.checkpoint(
@@ -37,9 +36,9 @@ def tell(stage: Stage) -> None:
         arguments={"item": "Double-wall carton, large", "quantity": 400, "deliver_to": "Main warehouse"},
     )
     work.pause()
-    stage.wait(hours=1)
-    stage.approve(order)
-    stage.wait(days=1, hours=20)
+    scenario.wait(hours=1)
+    scenario.approve(order)
+    scenario.wait(days=1, hours=20)
     work.dispatch(order)
     work.checkpoint("awaiting_approval", "The supplier's portal was closed until now, and the approval has run out.")
     work.pause()

@@ -2,19 +2,16 @@
 
 from datetime import timedelta
 
-from casekeep.demo.cast import SUPPORT
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.stage import Stage
 from cases.actions.evidence import observe
 from cases.rules.vocabulary import Result
 
-BEGAN = timedelta(days=6)
+STARTED_AGO = timedelta(days=6)
 
 
-def tell(stage: Stage) -> None:
-    order = stage.source("shop://orders/20417", "2")
-    work = Work(
-        stage,
-        SUPPORT,
+def run(scenario: Stage) -> None:
+    order = scenario.source("shop://orders/20417", "2")
+    work = scenario.open_case(
         workflow="refunds",
         reference="ticket-8655",
         conversation="Support chat about order 20417",
@@ -27,10 +24,10 @@ def tell(stage: Stage) -> None:
     refund = work.propose(
         "refund", action="refund", subject=subject, destination="payments", amount="12.50", currency="EUR"
     )
-    stage.wait(minutes=3)
-    stage.approve(refund)
+    scenario.wait(minutes=3)
+    scenario.approve(refund)
     attempt = work.send(refund, Result.ACCEPTED, receipt={"refund": "RF-90311"}, correlation_id="RF-90311")
     work.read_back(attempt, "Read refund RF-90311 back from the provider.", subject=subject, amount="12.50")
-    stage.wait(days=2)
+    scenario.wait(days=2)
     observe(attempt_id=attempt.pk, text="The customer says that the money has arrived.", by=work.agent)
     work.close("Refunded, and the customer has the money.")

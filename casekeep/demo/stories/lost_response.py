@@ -2,19 +2,17 @@
 
 from datetime import timedelta
 
-from casekeep.demo.cast import SUBSTITUTE, SUPPORT
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.cast import SUBSTITUTE
+from casekeep.demo.stage import Stage
 from cases.rules.vocabulary import Result
 
-BEGAN = timedelta(hours=3)
+STARTED_AGO = timedelta(hours=3)
 
 
-def tell(stage: Stage) -> None:
-    order = stage.source("shop://orders/20417", "4")
-    policy = stage.source("wiki://support/returns-policy", "12", max_age="P30D")
-    work = Work(
-        stage,
-        SUPPORT,
+def run(scenario: Stage) -> None:
+    order = scenario.source("shop://orders/20417", "4")
+    policy = scenario.source("wiki://support/returns-policy", "12", max_age="P30D")
+    work = scenario.open_case(
         workflow="refunds",
         reference="ticket-8841",
         conversation="Support chat about order 20417",
@@ -22,7 +20,7 @@ def tell(stage: Stage) -> None:
         target=order["uri"],
         subjects=["email:customer-20417@example.com"],
         budget={"amount": "200.00", "currency": "EUR"},
-        deadline=stage.later(days=1, hours=3),
+        deadline=scenario.later(days=1, hours=3),
         outcomes=[
             {"key": "eligibility", "description": "Check that the damage is covered."},
             {"key": "refund", "description": "Refund the lamp to the original card.", "after": ["eligibility"]},
@@ -54,12 +52,12 @@ def tell(stage: Stage) -> None:
         arguments={"item": "Arc floor lamp", "method": "original card", "reason": "damaged in transit"},
     )
     work.pause()
-    stage.wait(minutes=22)
-    stage.approve(refund)
-    stage.wait(minutes=1)
+    scenario.wait(minutes=22)
+    scenario.approve(refund)
+    scenario.wait(minutes=1)
     work.send(refund, Result.NO_RESPONSE, error="The connection was reset 30 seconds after the request was sent.")
 
-    stage.wait(minutes=12)
+    scenario.wait(minutes=12)
     work.hand_to(SUBSTITUTE)
     work.dispatch(refund)
     work.checkpoint(

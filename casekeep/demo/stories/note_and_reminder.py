@@ -3,21 +3,20 @@
 from datetime import timedelta
 
 from casekeep.demo.cast import ASSISTANT
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.stage import Stage
 from cases.rules.vocabulary import Result
 
-BEGAN = timedelta(minutes=40)
+STARTED_AGO = timedelta(minutes=40)
 
 
-def tell(stage: Stage) -> None:
-    work = Work(
-        stage,
+def run(scenario: Stage) -> None:
+    work = scenario.open_case(
         ASSISTANT,
         workflow="assistant",
         reference="request-311",
         conversation="Planning the spring range",
         objective="Save a note of today's call with the lamp supplier, and remind me in two days to sign their quote.",
-        deadline=stage.later(days=2),
+        deadline=scenario.later(days=2),
         outcomes=[
             {"key": "note", "description": "Save the note of the call."},
             {"key": "reminder", "description": "Set a reminder to sign the quote."},
@@ -34,7 +33,7 @@ def tell(stage: Stage) -> None:
         action="create_reminder",
         subject="Sign the lamp supplier's quote",
         destination="calendar",
-        arguments={"at": stage.later(days=2), "calendar": "Buying team", "notify": "15 minutes before"},
+        arguments={"at": scenario.later(days=2), "calendar": "Buying team", "notify": "15 minutes before"},
     )
     work.checkpoint(
         "awaiting_approval",

@@ -2,16 +2,13 @@
 
 from datetime import timedelta
 
-from casekeep.demo.cast import SUPPORT
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.stage import Stage
 
-BEGAN = timedelta(days=5)
+STARTED_AGO = timedelta(days=5)
 
 
-def tell(stage: Stage) -> None:
-    work = Work(
-        stage,
-        SUPPORT,
+def run(scenario: Stage) -> None:
+    work = scenario.open_case(
         workflow="refunds",
         reference="ticket-8702",
         objective="Refund the desk lamp in order 18930 once the warehouse has it back.",
@@ -25,6 +22,6 @@ def tell(stage: Stage) -> None:
         "awaiting_return",
         "The customer has a return label, and the carrier has not scanned the parcel yet.",
         open_questions=["Has the parcel been posted? If not, the customer needs a reminder."],
-        next_review_at=stage.later(days=4),
+        next_review_at=scenario.later(days=4),
     )
     work.pause()

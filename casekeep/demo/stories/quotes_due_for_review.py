@@ -3,17 +3,17 @@
 from datetime import timedelta
 
 from casekeep.demo.cast import ASSISTANT
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.stage import Stage
 from core.actions.actors import named
 from retention.actions.classes import add_class
 from retention.rules.inputs import NewClass
 from retention.rules.vocabulary import Disposal, Trigger
 
-BEGAN = timedelta(days=25)
+STARTED_AGO = timedelta(days=25)
 QUOTES = {"Linen shades": "8.40 EUR", "Brass fittings": "3.15 EUR", "Braided cable": "1.90 EUR"}
 
 
-def tell(stage: Stage) -> None:
+def run(scenario: Stage) -> None:
     quotes = NewClass(
         code="supplier-quote",
         name="Suppliers' quotes",
@@ -23,8 +23,7 @@ def tell(stage: Stage) -> None:
         reason="To compare offers while they stand.",
     )
     add_class(asked=quotes, by=named("privacy"))
-    work = Work(
-        stage,
+    work = scenario.open_case(
         ASSISTANT,
         workflow="purchasing",
         reference="request-274",

@@ -3,17 +3,16 @@
 from datetime import timedelta
 
 from casekeep.demo.cast import ON_CALL
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.stage import Stage
 from cases.actions.evidence import verify
 from cases.rules.vocabulary import Result
 from core.actions.actors import named
 
-BEGAN = timedelta(days=9)
+STARTED_AGO = timedelta(days=9)
 
 
-def tell(stage: Stage) -> None:
-    work = Work(
-        stage,
+def run(scenario: Stage) -> None:
+    work = scenario.open_case(
         ON_CALL,
         workflow="incidents",
         reference="incident-198",
@@ -29,11 +28,11 @@ def tell(stage: Stage) -> None:
         destination="deployments",
         arguments={"to_release": 401},
     )
-    stage.wait(minutes=2)
-    stage.approve(rollback)
+    scenario.wait(minutes=2)
+    scenario.approve(rollback)
     attempt = work.send(rollback, Result.NO_RESPONSE, error="Gateway time-out.", http_status=504)
     work.pause()
-    stage.wait(minutes=9)
+    scenario.wait(minutes=9)
     seen = "The deployment console shows release 401 on all six servers."
     verify(attempt_id=attempt.pk, found=True, evidence=seen, by=named("reviewer"))
     work.checkpoint("resolved", "The roll-back had gone through, and searches find products again.")

@@ -2,19 +2,17 @@
 
 from datetime import timedelta
 
-from casekeep.demo.cast import SUBSTITUTE, SUPPORT
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.cast import SUBSTITUTE
+from casekeep.demo.stage import Stage
 from cases.actions.decisions import refuse
 from core.actions.actors import named
 
-BEGAN = timedelta(days=1, hours=4)
+STARTED_AGO = timedelta(days=1, hours=4)
 
 
-def tell(stage: Stage) -> None:
-    order = stage.source("shop://orders/19652", "7")
-    work = Work(
-        stage,
-        SUPPORT,
+def run(scenario: Stage) -> None:
+    order = scenario.source("shop://orders/19652", "7")
+    work = scenario.open_case(
         workflow="refunds",
         reference="ticket-8790",
         conversation="Support chat about order 19652",
@@ -33,10 +31,10 @@ def tell(stage: Stage) -> None:
         arguments={"method": "original card", "reason": "lost in transit"},
     )
     work.pause()
-    stage.wait(minutes=50)
+    scenario.wait(minutes=50)
     reason = "The customer's bank has already reversed this payment. A refund would pay them twice."
     refuse(proposal_id=refund.pk, revision=1, reason=reason, by=named("reviewer"))
-    stage.wait(hours=16)
+    scenario.wait(hours=16)
     work.hand_to(SUBSTITUTE)
     work.dispatch(refund)
     work.checkpoint(

@@ -4,25 +4,24 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from casekeep.audits import actions
-from casekeep.audits.actions import Answer
-from casekeep.audits.questions import CONCERNS
-from casekeep.demo.cast import SUPPORT
+from casekeep.dashboard.audits import actions
+from casekeep.dashboard.audits.actions import Answer
+from casekeep.dashboard.audits.questions import CONCERNS
 from casekeep.demo.stage import Stage, Work
 from cases.actions.workflows import set_policy
 from cases.rules.policy import Policy
-from core import clock
 from core.actions.actors import named
+from core.db import clock
 
-BEGAN = timedelta(days=2)
+STARTED_AGO = timedelta(days=2)
 WORKFLOW = "warranties"
 
 
-def tell(stage: Stage) -> None:
+def run(scenario: Stage) -> None:
     set_policy(name=WORKFLOW, policy=Policy(), by=None)
     first_day = timezone.localdate(clock.now())
-    sound, careless, unaudited = (_claim(stage, item) for item in ("kettle", "desk lamp", "blender"))
-    terms = stage.source("shop://warranty-terms", "4")
+    sound, careless, unaudited = (_claim(scenario, item) for item in ("kettle", "desk lamp", "blender"))
+    terms = scenario.source("shop://warranty-terms", "4")
     for work in (sound, unaudited):
         work.checkpoint("assessed", "Bought 14 months ago, so clause 2 covers it. A photo is awaited.", sources=[terms])
     careless.checkpoint("assessed", "Not covered. A photo is awaited all the same.")
@@ -31,7 +30,7 @@ def tell(stage: Stage) -> None:
     for work in (sound, careless, unaudited):
         work.pause()
 
-    stage.wait(days=1)
+    scenario.wait(days=1)
     today = timezone.localdate(clock.now())
     sample = actions.draw_sample(workflow=WORKFLOW, first_day=first_day, last_day=today, size=3, by=named("manager"))
     whole = {key: Answer(False) for key in CONCERNS} | {
@@ -51,14 +50,12 @@ def tell(stage: Stage) -> None:
     for work, answers, minutes in ((sound, whole, 6), (careless, flawed, 17)):
         audit_id, by = sample.audits.get(case=work.id).pk, named("reviewer")
         actions.start(audit_id=audit_id, by=by)
-        stage.wait(minutes=minutes)
+        scenario.wait(minutes=minutes)
         actions.finish(audit_id=audit_id, answers=answers, by=by)
 
 
-def _claim(stage: Stage, item: str) -> Work:
-    return Work(
-        stage,
-        SUPPORT,
+def _claim(scenario: Stage, item: str) -> Work:
+    return scenario.open_case(
         workflow=WORKFLOW,
         owner="finance-reviewer",
         objective=f"Decide whether the warranty covers a broken {item}.",

@@ -2,17 +2,14 @@
 
 from datetime import timedelta
 
-from casekeep.demo.cast import SUPPORT
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.stage import Stage
 
-BEGAN = timedelta(hours=7)
+STARTED_AGO = timedelta(hours=7)
 
 
-def tell(stage: Stage) -> None:
-    invoice = stage.source("billing://invoices/2291", "1", classification="confidential")
-    work = Work(
-        stage,
-        SUPPORT,
+def run(scenario: Stage) -> None:
+    invoice = scenario.source("billing://invoices/2291", "1", classification="confidential")
+    work = scenario.open_case(
         workflow="refunds",
         reference="ticket-8826",
         objective="Credit a trade customer for 30 wall lights that were invoiced twice.",
@@ -34,7 +31,8 @@ def tell(stage: Stage) -> None:
         amount="2370.00",
         currency="EUR",
         arguments={"item": "Brass wall light", "quantity": 30, "duplicate_of": "invoice 2288"},
+        rationale="Both invoices name the same delivery note, and the customer has paid both.",
     )
     work.pause()
-    stage.wait(hours=2)
-    stage.approve(credit)
+    scenario.wait(hours=2)
+    scenario.approve(credit)

@@ -3,26 +3,25 @@
 from datetime import timedelta
 
 from casekeep.demo.cast import ON_CALL
-from casekeep.demo.stage import Stage, Work
+from casekeep.demo.stage import Stage
 from cases.actions import handoffs
 from cases.rules.vocabulary import Result
-from core import clock
 from core.actions.actors import named
+from core.db import clock
 
-BEGAN = timedelta(minutes=55)
+STARTED_AGO = timedelta(minutes=55)
 OUTGOING = "finance-reviewer"
 
 
-def tell(stage: Stage) -> None:
-    queue = stage.source("metrics://invoices/queue", "2210", max_age="P1D")
-    work = Work(
-        stage,
+def run(scenario: Stage) -> None:
+    queue = scenario.source("metrics://invoices/queue", "2210", max_age="P1D")
+    work = scenario.open_case(
         ON_CALL,
         workflow="incidents",
         owner=OUTGOING,
         reference="incident-208",
         objective="Find out why invoices are going out two hours late, and clear the backlog.",
-        deadline=stage.later(days=2),
+        deadline=scenario.later(days=2),
         budget={"amount": "300.00", "currency": "EUR"},
         outcomes=[
             {"key": "trace", "description": "Trace the invoice queue for ten minutes."},
@@ -30,11 +29,11 @@ def tell(stage: Stage) -> None:
         ],
     )
     trace = work.propose("trace", action="enable_tracing", subject="invoice-queue", destination="deployments")
-    stage.wait(minutes=4)
-    stage.approve(trace, by=OUTGOING)
+    scenario.wait(minutes=4)
+    scenario.approve(trace, by=OUTGOING)
     attempt = work.send(trace, Result.ACCEPTED, receipt={"trace": "tr-5512"})
     work.read_back(attempt, "Trace tr-5512 ran, and has switched itself off.")
-    stage.wait(minutes=25)
+    scenario.wait(minutes=25)
     work.checkpoint(
         "waiting_for_provider",
         "1,900 invoices are queued. Each waits about 40 seconds on the tax service, whose provider has our ticket.",
@@ -42,10 +41,10 @@ def tell(stage: Stage) -> None:
         findings=[{"key": "cause", "text": "The tax service answers slowly.", "sources": [queue["uri"]]}],
         open_questions=["Is the provider throttling us, or slow for everyone?"],
         prohibited_actions=["email_customer", "roll_back"],
-        next_review_at=stage.later(hours=10),
+        next_review_at=scenario.later(hours=10),
     )
     work.pause()
-    stage.wait(minutes=10)
+    scenario.wait(minutes=10)
     handoffs.offer(
         case_ids=[work.id],
         to="reviewer",

@@ -4,7 +4,7 @@ from uuid import UUID
 
 from django.core.management.base import CommandError
 
-from casekeep.casefile.exporting import export_case
+from casekeep.integrations.casefile.exporting import export_case
 from cases.models import Case
 from core.management.base import ActionCommand
 from core.models import Actor

@@ -4,8 +4,8 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from casekeep.casefile import document
-from casekeep.casefile.importing import import_case
+from casekeep.integrations.casefile import document
+from casekeep.integrations.casefile.importing import import_case
 from core.management.base import ActionCommand
 
 

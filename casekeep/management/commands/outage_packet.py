@@ -1,14 +1,13 @@
-import os
 from argparse import ArgumentParser
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 from django.core.management.base import CommandError
 from django.utils import timezone
 
-from cases.views.packet import as_html
-from cases.views.sight import CASE_READERS
+from casekeep.operations.backup.archive import replacing
+from cases.views.case_page import CASE_READERS
+from cases.views.packet import render_packet
 from core.actions.actors import named
 from core.management.base import ActionCommand
 
@@ -26,14 +25,8 @@ class Command(ActionCommand):
             raise CommandError(f"{person.name} cannot read cases. Name an active reviewer, manager or privacy officer.")
         try:
             # An outage may begin halfway through, and must leave the last packet whole.
-            with TemporaryDirectory(dir=file.parent, prefix=".outage-packet-") as folder:
-                draft = Path(folder, "packet.html")
-                draft.touch(mode=0o600)
-                with draft.open("w", encoding="utf-8") as out:
-                    out.writelines(as_html(person, timezone.get_current_timezone()))
-                    out.flush()
-                    os.fsync(out.fileno())
-                draft.replace(file)
+            with replacing(file) as out:
+                out.writelines(part.encode() for part in render_packet(person, timezone.get_current_timezone()))
         except OSError as error:
             raise CommandError(f"Cannot write {file}: {error.strerror or error}.") from None
         self.stdout.write(f"Wrote {file} for {person.name}. It holds personal data, and is not encrypted.")

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from contextlib import nullcontext
 from typing import Any
 
-from casekeep.rotation import report, rotating
+from casekeep.operations.rotation import key_rotation, report
 from core.management.base import ActionCommand
 
 
@@ -22,9 +22,9 @@ class Command(ActionCommand):
 
     def handle(self, *args: Any, dry_run: bool, generate: bool, forget: str | None, **options: Any) -> None:
         if forget is not None:
-            rotating.give_up(forget)
-            self.stdout.write(f"{rotating.LOST} Dispatch is frozen until an administrator lifts that.")
+            key_rotation.give_up(forget)
+            self.stdout.write(f"{key_rotation.LOST} Dispatch is frozen until an administrator lifts that.")
         elif not dry_run:
-            with rotating.new_home_key() if generate else nullcontext():
-                self.stdout.write(f"Stored secrets encrypted again: {rotating.rotate(alone=generate)}.")
+            with key_rotation.new_home_key() if generate else nullcontext():
+                self.stdout.write(f"Stored secrets encrypted again: {key_rotation.rotate(alone=generate)}.")
         self.stdout.write("\n".join(report.lines()))

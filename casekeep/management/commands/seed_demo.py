@@ -4,9 +4,9 @@ from typing import Any
 from casekeep.demo import cast
 from casekeep.demo.live import first_step
 from casekeep.demo.seeding import seed
-from core import clock
 from core.actions.actors import named
 from core.actions.tokens import issue_token
+from core.db import clock
 from core.management.base import ActionCommand
 
 TOKEN_DAYS = 30

@@ -12,22 +12,23 @@ from django.conf import settings
 from django.core.management import call_command
 from django.db import connections
 
-from casekeep import database
 from casekeep.demo import live
 from casekeep.demo.marker import is_demo
-from casekeep.embedded import services
-from casekeep.embedded.errors import CannotRun
-from casekeep.embedded.home import Home
-from casekeep.embedded.postgres import Cluster
-from casekeep.embedded.processes import wait_until
-from casekeep.embedded.supervisor import Service, Supervisor
+from casekeep.operations import database
+from casekeep.operations.embedded import reloading, services
+from casekeep.operations.embedded.errors import CannotRun
+from casekeep.operations.embedded.home import Home
+from casekeep.operations.embedded.postgres import Cluster
+from casekeep.operations.embedded.processes import wait_until
+from casekeep.operations.embedded.supervisor import Service, Supervisor
 from core import keyring
 from core.actions.actors import Access, add_person
 from core.management.base import ActionCommand
 from core.models import Actor
 from core.rules.roles import STAFF
 
-PATIENCE = 120
+TIMEOUT_SECONDS = 120
+TICK_SECONDS = 0.25
 
 
 class Command(ActionCommand):
@@ -36,8 +37,13 @@ class Command(ActionCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--demo", action="store_true", help="add made-up cases, and a sign-in for every role")
         parser.add_argument("--port", type=_port, default=8000, help="default 8000; 0 takes any free port")
+        parser.add_argument(
+            "--reload",
+            action="store_true",
+            help="for development: restart when code, a template or a static file changes",
+        )
 
-    def handle(self, *args: Any, demo: bool, port: int, **options: Any) -> None:
+    def handle(self, *args: Any, demo: bool, port: int, reload: bool, **options: Any) -> None:
         supervisor = Supervisor(Home(settings.CASEKEEP_HOME))
         with (
             suppress(KeyboardInterrupt),
@@ -47,7 +53,7 @@ class Command(ActionCommand):
         ):
             self._say(f"Starting Casekeep. Its home is {supervisor.home.path}")
             database.migrate()
-            # It refuses if a key is missing.
+            # Raises if a secret key is missing.
             keyring.secrets()
             if demo:
                 call_command("seed_demo", stdout=self.stdout)
@@ -56,7 +62,7 @@ class Command(ActionCommand):
             with ExitStack() as stack:
                 companions = stack.enter_context(live.companions(supervisor.home)) if is_demo() else []
                 connections.close_all()
-                self._serve(supervisor, listener, cluster, companions)
+                self._serve(supervisor, listener, cluster, companions, reload=reload)
         self._say("Casekeep has stopped.")
 
     def _explain_sign_in(self) -> None:
@@ -72,7 +78,13 @@ class Command(ActionCommand):
         self._say(f"  Password: {password}")
 
     def _serve(
-        self, supervisor: Supervisor, listener: socket.socket, cluster: Cluster | None, companions: list[Service]
+        self,
+        supervisor: Supervisor,
+        listener: socket.socket,
+        cluster: Cluster | None,
+        companions: list[Service],
+        *,
+        reload: bool,
     ) -> NoReturn:
         host, port = listener.getsockname()
         # The services inherit it.
@@ -83,14 +95,19 @@ class Command(ActionCommand):
             return services.answers(port)
 
         with supervisor.running([*services.services(supervisor.home, listener), *companions]):
-            if not wait_until(is_up, PATIENCE):
+            if not wait_until(is_up, TIMEOUT_SECONDS):
                 raise CannotRun(f"The web server does not answer. See {supervisor.home.log('web')}.")
             supervisor.announce(f"http://{host}:{port}")
             self._say(f"\nCasekeep is running at http://{host}:{port}\nPress Ctrl-C to stop it.")
+            changes = reloading.changes(reloading.source_folders(), every=TICK_SECONDS) if reload else None
             while True:
-                time.sleep(0.25)
-                for news in supervisor.tend(cluster):
-                    self._say(news)
+                if changes is None:
+                    time.sleep(TICK_SECONDS)
+                elif next(changes):
+                    self._say("The source has changed. Reloading.")
+                    supervisor.reload()
+                for message in supervisor.tend(cluster):
+                    self._say(message)
 
     def _say(self, text: str) -> None:
         self.stdout.write(text)

@@ -19,7 +19,7 @@ from langchain_core.messages import BaseMessage
 from langgraph.checkpoint.serde.base import SerializerProtocol
 from langgraph.checkpoint.serde.jsonplus import JsonPlusSerializer
 
-from casekeep_client.langgraph.spelling import spell, unspell
+from casekeep_client.langgraph.encoding import from_json, to_json
 from casekeep_client.transport import Json
 
 # Sizes are in bytes. A smaller value is cheaper to repeat than to refer to. Every message is larger.
@@ -27,11 +27,11 @@ SMALL = 160
 # A smaller dict is not taken apart, and a run of small items is about this size.
 MEDIUM = 2048
 GROUP = 8
-MOST_KEYS = 64
+MAX_KEYS = 64
 # Lists and dicts that lie deeper than this in one piece are not taken apart.
 MAX_DEPTH = 6
 # A longer piece is cut into parts, each of which fits in a request however its characters are escaped.
-LONGEST, PART = 256 * 1024, 64 * 1024
+MAX_PIECE_BYTES, PART_BYTES = 256 * 1024, 64 * 1024
 
 
 @dataclass(eq=False, slots=True)
@@ -55,54 +55,51 @@ class Cutter:
     def cut(self, value: Any, depth: int = 0) -> Any:
         if type(value) is list and value and depth < MAX_DEPTH:
             return self._list(value, depth + 1)
-        picture = self._picture(value)
-        return self._plain(value) if len(picture) < SMALL else self._refer(value, picture)
+        raw = self._hashable_bytes(value)
+        return self._plain(value) if len(raw) < SMALL else self._reference(value, raw)
 
     def inline(self, value: Any) -> Any:
         """For a value that is never the same twice, and so is worth a piece only if it is large."""
-        return self._plain(value) if len(self._picture(value)) < 4 * MEDIUM else self.cut(value)
+        return self._plain(value) if len(self._hashable_bytes(value)) < 4 * MEDIUM else self.cut(value)
 
     def _plain(self, value: Any) -> Any:
-        return spell(self.serde.dumps_typed(value))
+        return to_json(self.serde.dumps_typed(value))
 
-    def _refer(self, value: Any, picture: bytes) -> Json:
-        fingerprint = hashlib.sha256(picture).digest()
+    def _reference(self, value: Any, raw: bytes) -> Json:
+        fingerprint = hashlib.sha256(raw).digest()
         if (piece := self.known.get(fingerprint)) is None:
             inner = Cutter(self.serde, self.known)
-            made = _new_piece(inner._open(value, len(picture)), inner.uses)
+            made = _new_piece(inner._piece_content(value, len(raw)), inner.uses)
             piece = self.known.setdefault(fingerprint, made)
         self.uses.append(piece)
         return {"$piece": len(self.uses) - 1}
 
-    def _open(self, value: Any, size: int) -> Any:
+    def _piece_content(self, value: Any, size: int) -> Any:
         if type(value) is list and value:
             return self._list(value, 1, whole=True)
         if type(value) is dict and size >= MEDIUM and all(type(key) is str and key.isprintable() for key in value):
             # Another serializer may be hiding what it is given, and that includes the keys.
-            if len(value) <= MOST_KEYS and isinstance(self.serde, JsonPlusSerializer):
+            if len(value) <= MAX_KEYS and isinstance(self.serde, JsonPlusSerializer):
                 return {"$dict": {key: self.cut(item, 1) for key, item in value.items()}}
             return {"$pairs": self._list([[key, item] for key, item in value.items()], 1)}
         return self._plain(value)
 
     def _list(self, items: list[Any], depth: int, *, whole: bool = False) -> Any:
         """With `whole`, this is the inside of the piece for `items`, which must not refer to itself."""
-        first = len(self._picture(items[0]))
+        first = len(self._hashable_bytes(items[0]))
         run = GROUP if first >= SMALL else 1 << (MEDIUM // first).bit_length()
         spans = list(_spans(len(items), run, whole=whole))
-        parts = [self._refer(items[span], self._picture(items[span])) for span in spans]
+        parts = [self._reference(items[span], self._hashable_bytes(items[span])) for span in spans]
         rest = items[spans[-1].stop :] if spans else items
         if all(type(item) in (int, float) or (type(item) is str and len(item) < SMALL // 2) for item in rest):
             last = self._plain(rest)
         else:
-            last = {"$list": [self._item(item, depth, len(rest)) for item in rest]}
+            # Lists of lists would otherwise put all their leaves in one record.
+            last = {"$list": [self.cut(item, depth if len(rest) <= 2 else MAX_DEPTH) for item in rest]}
         return {"$join": [*parts, last] if rest else parts} if parts else last
 
-    def _item(self, item: Any, depth: int, among: int) -> Any:
-        # Lists of lists would otherwise put all their leaves in one record.
-        return self.cut(item, depth if among <= 2 else MAX_DEPTH)
-
-    def _picture(self, value: Any) -> bytes:
-        return picture_of(value, self.serde)
+    def _hashable_bytes(self, value: Any) -> bytes:
+        return hashable_bytes(value, self.serde)
 
 
 def _spans(length: int, run: int, *, whole: bool) -> Iterator[slice]:
@@ -118,7 +115,7 @@ def _spans(length: int, run: int, *, whole: bool) -> Iterator[slice]:
         size //= GROUP
 
 
-def picture_of(value: Any, serde: SerializerProtocol) -> bytes:
+def hashable_bytes(value: Any, serde: SerializerProtocol) -> bytes:
     """Bytes that differ whenever the values do. They are only hashed, never loaded."""
     buffer = io.BytesIO()
     pickler = pickle.Pickler(buffer, pickle.HIGHEST_PROTOCOL)
@@ -141,15 +138,26 @@ def _fields(value: Any) -> Any:
 
 
 def _new_piece(value: Any, uses: list[Piece]) -> Piece:
-    if len(json.dumps(value)) > LONGEST:
+    if len(json.dumps(value)) > MAX_PIECE_BYTES:
         text = json.dumps(value, ensure_ascii=False, separators=(",", ":"))
-        parts = [Piece(str(uuid4()), (text[start : start + PART], [])) for start in range(0, len(text), PART)]
+        parts = [Piece(str(uuid4()), (part, [])) for part in _parts_of(text)]
         value, uses = {"$parts": len(parts)}, [*uses, *parts]
     return Piece(str(uuid4()), (value, uses))
 
 
+def _parts_of(text: str) -> Iterator[str]:
+    """Cut between words where it can, since the server looks for credentials in each part alone."""
+    start = 0
+    while start < len(text):
+        end = start + PART_BYTES
+        if end < len(text):
+            end = max(text.rfind(gap, start + PART_BYTES // 2, end) for gap in (" ", '"', "\\n")) + 1 or end
+        yield text[start:end]
+        start = end
+
+
 def unsent(pieces: Sequence[Piece], found: dict[Piece, Json] | None = None) -> dict[Piece, Json]:
-    """Those that the server lacks, each after the ones that it uses."""
+    """The pieces that the server lacks, each after the ones that it uses."""
     found = {} if found is None else found
     for piece in pieces:
         if (content := piece.unsent) and piece not in found:
@@ -167,8 +175,8 @@ class Joiner:
     pieces: Mapping[str, Json]
     known: Known | None
 
-    def join(self, spelt: Any, uses: Sequence[str]) -> Any:
-        match spelt:
+    def join(self, encoded: Any, uses: Sequence[str]) -> Any:
+        match encoded:
             case {"$piece": position}:
                 return self._piece(uses[position])
             case {"$list": items}:
@@ -181,10 +189,10 @@ class Joiner:
                 return dict(self.join(pairs, uses))
             case {"$parts": count}:
                 return self.join(json.loads("".join(self.pieces[id]["value"] for id in uses[-count:])), uses)
-        return self.serde.loads_typed(unspell(spelt))
+        return self.serde.loads_typed(from_json(encoded))
 
     def _piece(self, id: str) -> Any:
         value = self.join(self.pieces[id]["value"], self.pieces[id]["uses"])
         if self.known is not None:
-            self.known[hashlib.sha256(picture_of(value, self.serde)).digest()] = Piece(id)
+            self.known[hashlib.sha256(hashable_bytes(value, self.serde)).digest()] = Piece(id)
         return value

@@ -17,6 +17,7 @@ from langgraph.checkpoint.serde.base import SerializerProtocol
 from casekeep_client.client import Client
 from casekeep_client.langgraph import saving
 from casekeep_client.langgraph.loading import Listing, Loader
+from casekeep_client.langgraph.node_checkpoints import NodeCheckpoints
 from casekeep_client.langgraph.threads import Thread, Threads, reference_of
 from casekeep_client.steps import Steps, arun, run
 
@@ -89,8 +90,8 @@ class CasekeepSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        save = saving.of_checkpoint(self._thread(config), self.serde, config, checkpoint, metadata)
-        save.send(self._transport)
+        with self._thread(config).saving() as thread:
+            saving.of_checkpoint(thread, self.serde, config, checkpoint, metadata).send(self._transport)
         return _config_of(checkpoint, config)
 
     async def aput(
@@ -100,23 +101,21 @@ class CasekeepSaver(BaseCheckpointSaver[int]):
         metadata: CheckpointMetadata,
         new_versions: ChannelVersions,
     ) -> RunnableConfig:
-        await saving.of_checkpoint(self._thread(config), self.serde, config, checkpoint, metadata).asend(
-            self._transport
-        )
+        with self._thread(config).saving() as thread:
+            await saving.of_checkpoint(thread, self.serde, config, checkpoint, metadata).asend(self._transport)
         return _config_of(checkpoint, config)
 
     def put_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        save = saving.of_writes(self._thread(config), self.serde, config, writes, task_id, task_path)
-        save.send(self._transport)
+        with self._thread(config).saving() as thread:
+            saving.of_writes(thread, self.serde, config, writes, task_id, task_path).send(self._transport)
 
     async def aput_writes(
         self, config: RunnableConfig, writes: Sequence[tuple[str, Any]], task_id: str, task_path: str = ""
     ) -> None:
-        await saving.of_writes(self._thread(config), self.serde, config, writes, task_id, task_path).asend(
-            self._transport
-        )
+        with self._thread(config).saving() as thread:
+            await saving.of_writes(thread, self.serde, config, writes, task_id, task_path).asend(self._transport)
 
     def delete_thread(self, thread_id: str) -> None:
         self.prune([thread_id], strategy="delete")
@@ -142,6 +141,10 @@ class CasekeepSaver(BaseCheckpointSaver[int]):
     async def acopy_thread(self, source_thread_id: str, target_thread_id: str) -> None:
         await arun(self._copy(source_thread_id, target_thread_id))
 
+    def _node_checkpoints(self, config: RunnableConfig) -> NodeCheckpoints:
+        """The checkpoints that a running node started from."""
+        return NodeCheckpoints(self._transport, self._thread(config), self._loader(config), config)
+
     def _thread(self, config: RunnableConfig) -> Thread:
         return self._threads[config["configurable"]["thread_id"]]
 
@@ -164,13 +167,12 @@ class CasekeepSaver(BaseCheckpointSaver[int]):
     def _delete_runs(self, run_ids: Sequence[str]) -> Steps[None]:
         for start in range(0, len(run_ids), _RUNS_AT_ONCE):
             runs = [str(id) for id in run_ids[start : start + _RUNS_AT_ONCE]]
-            yield from self._transport.request(
-                "POST", "/threads/delete-runs", {"workflow": self.workflow, "runs": runs}
-            )
+            body = {"workflow": self.workflow, "runs": runs}
+            yield from self._transport.request("POST", "/threads/delete-runs", body)
 
     def _copy(self, source: str, target: str) -> Steps[None]:
-        asked = self._threads[source].address | {"target": reference_of(target)}
-        yield from self._transport.request("POST", "/threads/copy", asked)
+        body = self._threads[source].address | {"target": reference_of(target)}
+        yield from self._transport.request("POST", "/threads/copy", body)
 
 
 def _config_of(checkpoint: Checkpoint, config: RunnableConfig) -> RunnableConfig:

@@ -16,20 +16,21 @@ from langgraph.checkpoint.base import (
     get_serializable_checkpoint_metadata,
 )
 from langgraph.checkpoint.serde.base import SerializerProtocol
-from langgraph.checkpoint.serde.types import INTERRUPT
+from langgraph.checkpoint.serde.types import INTERRUPT, RESUME
 
-from casekeep_client.errors import Conflict
+from casekeep_client.errors import Conflict, Erased
 from casekeep_client.langgraph.pieces import Cutter, unsent
 from casekeep_client.langgraph.threads import Thread
+from casekeep_client.session import logger
 from casekeep_client.steps import Steps, arun, run
 from casekeep_client.transport import Json, Transport
 
 # The server takes 1 MiB, and 1,000 pieces.
 REQUEST_BYTES, REQUEST_PIECES = 900 * 1024, 500
-TRIES = 3
+MAX_TRIES = 3
 FEW_WRITES = 32
 # The seconds for which writes wait for the checkpoint that follows them.
-LINGER, MOST_LINGERING = 0.025, 4
+BATCH_WAIT_SECONDS, MAX_QUEUED = 0.025, 4
 
 
 class Save:
@@ -39,43 +40,46 @@ class Save:
         self,
         thread: Thread,
         serde: SerializerProtocol,
-        about: Json,
+        common_fields: Json,
         cut: Callable[[Cutter], Json],
         *,
         after: str | None,
         task: str | None = None,
-        lingers: bool = False,
+        can_wait: bool = False,
     ) -> None:
-        self._thread, self._serde, self._about, self._cut = thread, serde, about, cut
+        self._thread, self._serde, self._common_fields, self._cut = thread, serde, common_fields, cut
         self._after, self._task = after, task
-        self._lingers = lingers and len(thread.lingering) < MOST_LINGERING
+        self._can_wait = can_wait and len(thread.queued_saves) < MAX_QUEUED
         self._sent: Future[None] = Future()
         self._prepare()
 
     def send(self, transport: Transport) -> None:
-        with self._offered():
-            if self._lingers:
-                wait([self._sent], LINGER)
+        with self._queued():
+            if self._can_wait:
+                wait([self._sent], BATCH_WAIT_SECONDS)
             with self._thread.lock:
                 run(self._send_with_others(transport))
 
     async def asend(self, transport: Transport) -> None:
-        with self._offered():
-            if self._lingers:
-                await asyncio.wait([asyncio.wrap_future(self._sent)], timeout=LINGER)
+        with self._queued():
+            if self._can_wait:
+                await asyncio.wait([asyncio.wrap_future(self._sent)], timeout=BATCH_WAIT_SECONDS)
             async with self._thread.async_lock:
                 await arun(self._send_with_others(transport))
 
     @contextmanager
-    def _offered(self) -> Iterator[None]:
-        """LangGraph saves a step's writes in the background, just before its checkpoint. One request can take both."""
-        if self._lingers:
-            self._thread.lingering.append(self)
+    def _queued(self) -> Iterator[None]:
+        """Queue these writes for the checkpoint that LangGraph saves next, so that one request can carry both."""
+        if self._can_wait:
+            self._thread.queued_saves.append(self)
         try:
             yield
+        except BaseException:
+            self._thread.save_failed = True
+            raise
         finally:
-            if self._lingers:
-                self._thread.lingering.remove(self)
+            if self._can_wait:
+                self._thread.queued_saves.remove(self)
 
     def _prepare(self) -> None:
         cutter = Cutter(self._serde, self._thread.known)
@@ -86,11 +90,11 @@ class Save:
     def _send_with_others(self, transport: Transport) -> Steps[None]:
         if self._sent.done():
             return
-        offered = [each for each in list(self._thread.lingering) if each._after == self._after]
+        queued = [each for each in list(self._thread.queued_saves) if each._after == self._after]
         # Two saves for one task must stay in order, so they never share a request.
-        others = {each._task: each for each in offered if each._task != self._task and not each._sent.done()}
+        others = {each._task: each for each in queued if each._task != self._task and not each._sent.done()}
         saves = [*others.values(), self]
-        for tries_left in reversed(range(TRIES)):
+        for tries_left in reversed(range(MAX_TRIES)):
             try:
                 yield from self._post(transport, saves)
                 break
@@ -101,6 +105,8 @@ class Save:
             self._thread.known = {}
             for each in saves:
                 each._prepare()
+        if self._task is None:
+            self._thread.set_head(self._entry["namespace"], self._entry["checkpoint"])
         for each in saves:
             with suppress(InvalidStateError):
                 each._sent.set_result(None)
@@ -110,7 +116,7 @@ class Save:
         parts = [("pieces", piece.id, content) for piece, content in pieces.items()]
         parts += [("checkpoints" if each._task is None else "writes", each._id, each._entry) for each in saves]
         for batch in _batches(parts):
-            yield from tell(transport, self._thread, self._about | batch)
+            yield from _post_save(transport, self._thread, self._common_fields | batch)
         for piece in pieces:
             piece.unsent = None
 
@@ -128,16 +134,16 @@ def _batches(parts: list[tuple[str, str, Json]]) -> Iterator[Json]:
     yield batch
 
 
-def tell(transport: Transport, thread: Thread, body: Json) -> Steps[None]:
+def _post_save(transport: Transport, thread: Thread, body: Json) -> Steps[None]:
     body = {**thread.address, "generation": thread.generation, **body}
     thread.learn((yield from transport.request("POST", "/threads/save", body)))
     thread.subjects.update(body["subjects"])
 
 
 def open_case(transport: Transport, thread: Thread, config: RunnableConfig) -> Steps[str]:
-    about = _about(config)
-    if thread.case is None or not thread.subjects.issuperset(about["subjects"]):
-        yield from tell(transport, thread, about)
+    common_fields = run_fields(config)
+    if thread.case is None or not thread.subjects.issuperset(common_fields["subjects"]):
+        yield from _post_save(transport, thread, common_fields)
     assert thread.case
     return thread.case
 
@@ -149,12 +155,15 @@ def of_checkpoint(
     state = {name: value for name, value in checkpoint.items() if name not in ("id", "channel_values")}
     rebuilds = list(metadata.get("counters_since_delta_snapshot") or ())
     parent = config["configurable"].get("checkpoint_id") or None
-    place = {**_place(config, checkpoint["id"]), "parent": parent}
+    position = {**_position(config, checkpoint["id"]), "parent": parent}
     thread.has_deltas = bool(rebuilds)
+    if thread.expired:
+        logger.warning("The state of the thread in case %s has expired, so this run starts it afresh.", thread.case)
+        thread.expired = False
 
     def cut(cutter: Cutter) -> Json:
         return {
-            **place,
+            **position,
             "channels": {name: cutter.cut(value) for name, value in checkpoint["channel_values"].items()},
             "state": cutter.inline(state),
             "metadata": cutter.inline(metadata),
@@ -163,8 +172,8 @@ def of_checkpoint(
             "rebuilds": rebuilds if rebuilds or metadata.get("source") == "loop" else None,
         }
 
-    about = _about(config, checkpoint["id"], parent, *(metadata.get("parents") or {}).values())
-    return Save(thread, serde, about | {"starts": not (parent or place["namespace"])}, cut, after=parent)
+    common_fields = run_fields(config, checkpoint["id"], parent, *(metadata.get("parents") or {}).values())
+    return Save(thread, serde, common_fields | {"starts": not (parent or position["namespace"])}, cut, after=parent)
 
 
 def of_writes(
@@ -176,7 +185,9 @@ def of_writes(
     path: str,
 ) -> Save:
     after, channels = config["configurable"]["checkpoint_id"], {channel for channel, _ in writes}
-    fixed = {**_place(config, after), "task": task, "path": path, "interrupted": INTERRUPT in channels}
+    if thread.expired and RESUME in channels:
+        raise Erased("This thread's state has expired, so there is nothing to resume. Start a new run, with input.")
+    fixed = {**_position(config, after), "task": task, "path": path, "interrupted": INTERRUPT in channels}
 
     def cut(cutter: Cutter) -> Json:
         if len(writes) <= FEW_WRITES:
@@ -186,16 +197,16 @@ def of_writes(
         return {**fixed, "values": values}
 
     # No checkpoint follows an interrupt or an error, and one with a delta channel waits for its writes.
-    lingers = not thread.has_deltas and channels.isdisjoint(WRITES_IDX_MAP)
-    return Save(thread, serde, _about(config, after), cut, after=after, task=task, lingers=lingers)
+    can_wait = not thread.has_deltas and channels.isdisjoint(WRITES_IDX_MAP)
+    return Save(thread, serde, run_fields(config, after), cut, after=after, task=task, can_wait=can_wait)
 
 
-def _place(config: RunnableConfig, checkpoint_id: str) -> Json:
+def _position(config: RunnableConfig, checkpoint_id: str) -> Json:
     return {"checkpoint": checkpoint_id, "namespace": config["configurable"].get("checkpoint_ns") or ""}
 
 
-def _about(config: RunnableConfig, *checkpoints: str | None) -> Json:
-    """Whom the thread is about, and the checkpoints by which the server can tell a run that it has outlived."""
+def run_fields(config: RunnableConfig, *checkpoints: str | None) -> Json:
+    """The thread's subjects, and the checkpoints by which the server can tell that this run predates a deletion."""
     configurable = config["configurable"]
     subjects = configurable.get("casekeep_subjects") or []
     follows = {*checkpoints, *(configurable.get("checkpoint_map") or {}).values()}

@@ -9,21 +9,22 @@ class Command(ActionCommand):
     help = "Add an agent."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        several: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
-        parser.add_argument("name")
+        repeatable: dict[str, Any] = {"nargs": "+", "action": "extend", "default": []}
+        parser.add_argument("name", help="the agent's name, which the journal shows")
         parser.add_argument("--operator", help="the person who runs it, and so may not approve its proposals")
         parser.add_argument("--provider", default="", help="whose model it runs on")
-        parser.add_argument("--role", help="source, to let it say which version of a source is current", **several)
-        parser.add_argument("--workflow", help="limit it to these workflows", **several)
-        parser.add_argument("--purpose", help="limit it to content kept for these purposes", **several)
+        roles = "source, to also say which version of a source is current; intake, to open privacy requests instead"
+        parser.add_argument("--role", help=roles, **repeatable)
+        parser.add_argument("--workflow", help="limit it to these workflows", **repeatable)
+        parser.add_argument("--purpose", help="limit it to content kept for these purposes", **repeatable)
 
-    def handle(self, *args: Any, name: str, **given: Any) -> None:
+    def handle(self, *args: Any, name: str, **options: Any) -> None:
         access = Access(
-            roles=given["role"],
-            workflows=given["workflow"],
-            purposes=given["purpose"],
-            operator=named(given["operator"]) if given["operator"] else None,
-            provider=given["provider"],
+            roles=options["role"],
+            workflows=options["workflow"],
+            purposes=options["purpose"],
+            operator=named(options["operator"]) if options["operator"] else None,
+            provider=options["provider"],
         )
         agent = add_agent(name=name, access=access, by=None)
         self.stdout.write(f"Added the agent {agent.name}. Give it a token with add_token.")

@@ -10,7 +10,7 @@ class Command(ActionCommand):
     help = "Print a new API token for a person or an agent, and nothing else."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name")
+        parser.add_argument("name", help="the person or agent")
 
     def handle(self, *args: Any, name: str, **options: Any) -> None:
         _, secret = issue_token(actor=named(name), by=None)

@@ -10,7 +10,7 @@ class Command(ActionCommand):
     help = "Remove a person's authenticator app and recovery codes, so that their password alone signs them in."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("name")
+        parser.add_argument("name", help="the person")
 
     def handle(self, *args: Any, name: str, **options: Any) -> None:
         person = named(name)

@@ -5,10 +5,12 @@ from typing import Any
 
 from django.core.management.base import CommandError
 
-from core import clock
+from core.db import clock
 from core.management.base import ActionCommand
-from core.tables.sheets import LARGEST_FILE, UnreadableTableError
-from retention.actions.schedules import WouldDestroy, import_schedule
+from core.tables.encodings import ENCODING_HELP
+from core.tables.sheets import MAX_FILE_BYTES, UnreadableTableError
+from retention.actions.classes import import_schedule
+from retention.queries.forecasts import WouldDestroy
 from retention.queries.schedules import Plan, plan_import
 from retention.schedule.columns import Column
 from retention.schedule.periods import Unit
@@ -25,7 +27,7 @@ class Command(ActionCommand):
         column = f"which column holds a field: {', '.join(Column)}"
         parser.add_argument("--column", action="append", default=[], metavar="FIELD=HEADING", help=column)
         parser.add_argument("--unit", choices=[unit.value for unit in Unit], help="the unit of bare numbers")
-        parser.add_argument("--encoding", help="a text file's encoding, if it is not recognised")
+        parser.add_argument("--encoding", help=ENCODING_HELP)
         destroy = "go ahead if up to this many records would be destroyed at once"
         parser.add_argument("--destroy", type=int, default=0, metavar="COUNT", help=destroy)
 
@@ -40,9 +42,10 @@ class Command(ActionCommand):
             raise CommandError(f"{refusal.detail} To go ahead, add --destroy {refusal.count}.") from None
         for note in plan.schedule.notes:
             self.stderr.write(note, style_func=str)
-        if plan.destroyed:
-            self.stderr.write(f"Records {'that would be ' * dry_run}destroyed at once: {plan.destroyed:,}")
-        self.stdout.write(json.dumps(plan.schedule.as_json()) if given["json"] else _in_words(plan, dry_run))
+        if plan.effect.lost:
+            held = f", and {plan.effect.held:,} more once a hold or another obstacle ends" if plan.effect.held else ""
+            self.stderr.write(f"Records {'that would be ' * dry_run}destroyed at once: {plan.effect.destroyed:,}{held}")
+        self.stdout.write(json.dumps(plan.schedule.as_json()) if given["json"] else _summary(plan, dry_run))
 
 
 def _read(file: str, columns: list[str], unit: str | None, encoding: str | None) -> Schedule:
@@ -52,7 +55,7 @@ def _read(file: str, columns: list[str], unit: str | None, encoding: str | None)
         raise CommandError(f"Write --column FIELD=HEADING, where FIELD is one of {', '.join(Column)}.") from None
     try:
         with Path(file).open("rb") as opened:
-            data = opened.read(LARGEST_FILE + 1)
+            data = opened.read(MAX_FILE_BYTES + 1)
         return read_schedule(data, chosen=chosen, unit=Unit(unit) if unit else None, encoding=encoding)
     except OSError as error:
         raise CommandError(f"Cannot read {file}: {error.strerror or error}.") from None
@@ -62,7 +65,7 @@ def _read(file: str, columns: list[str], unit: str | None, encoding: str | None)
         raise CommandError(str(error)) from None
 
 
-def _in_words(plan: Plan, dry_run: bool) -> str:
+def _summary(plan: Plan, dry_run: bool) -> str:
     lines = [
         f"{step.kind}: {step.asked.code}, {step.asked.period or 'no end'}, {step.asked.trigger}, {step.asked.action}"
         for step in plan.steps

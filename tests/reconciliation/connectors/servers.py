@@ -111,7 +111,7 @@ class _Relay(BaseHTTPRequestHandler):
         if (response := rule(forward) if rule else forward()) is None:
             return
         self.send_response(response.status_code)
-        for name in ("Content-Type", "ETag", "Retry-After"):
+        for name in ("Content-Type", "ETag", "Retry-After", "Idempotent-Replayed"):
             if name in response.headers:
                 self.send_header(name, response.headers[name])
         self.send_header("Content-Length", str(len(response.content)))

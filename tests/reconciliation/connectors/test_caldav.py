@@ -196,6 +196,19 @@ def test_a_sign_in_page_is_never_absence(connector, proxy, order):
         connector.read_back(order("create_note", "t", summary="x"))
 
 
+def test_a_query_that_the_server_cut_short_is_never_absence(connector, proxy, order):
+    cut = "<response><href>/</href><status>HTTP/1.1 507 Insufficient Storage</status></response>"
+    proxy.rules["REPORT"] = answer(207, text=f'<multistatus xmlns="DAV:">{cut}</multistatus>')
+    with pytest.raises(CannotTell, match="unreadable"):
+        connector.read_back(order("create_note", "t", summary="x"))
+
+
+def test_the_connection_test_looks_for_a_key_that_was_never_sent(world, given, proxy):
+    world.destination(connector=given)
+    assert world.admin.post("/destinations/payments/test")["health"]["fault"] is None
+    assert proxy.count("REPORT") == 1
+
+
 def test_the_check_only_reads(connector, proxy):
     connector.check()
     assert [call.command for call in proxy.calls] == ["PROPFIND"]

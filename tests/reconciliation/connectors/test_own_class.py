@@ -5,6 +5,8 @@ import re
 import subprocess
 import sys
 
+import httpx
+
 from tests.reconciliation.connectors import servers
 from tests.support.instance import CHECKOUT, Instance
 
@@ -22,10 +24,15 @@ def test_the_manuals_connector_settles_a_lost_response(world, reconcile, setting
     settings.CONNECTORS = json.loads(loaded)
 
     with servers.proxy_to(None) as desk:
-        desk.rules = {"PUT": servers.drop_request, "GET": servers.answer(200, json={"subject": "order-1"})}
+
+        def ticket(forward):
+            sent, asked = desk.calls[0].path, desk.calls[-1].path
+            return httpx.Response(200, json={"subject": "order-1"}) if asked == sent else httpx.Response(404)
+
+        desk.rules = {"PUT": servers.drop_request, "GET": ticket}
         connector = {"type": "tickets", "url": desk.url, "token": "made-up-token"}
         assert "made-up-token" not in str(world.destination(connector=connector, brokered=True))
         attempt = world.open().sent()
         assert reconcile(attempt)["status"] == "succeeded"
-    assert [call.command for call in desk.calls] == ["PUT", "GET"]
+    assert [call.command for call in desk.calls] == ["PUT", "GET", "GET"]
     assert {call.headers["Authorization"] for call in desk.calls} == {"Bearer made-up-token"}

@@ -1,0 +1,36 @@
+"""Steering PostgreSQL's planner, for queries that need only a few rows."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from django.db import transaction
+
+from core.db import prepared
+
+# With sorting off, an unavoidable sort looks so costly that PostgreSQL would compile the query.
+_ROW_BY_ROW = """
+SELECT set_config(name, 'off', true) FROM unnest(ARRAY['enable_hashjoin', 'enable_mergejoin', 'jit']) name
+"""
+
+
+_SORTING = "SELECT set_config(name, %s, true) FROM unnest(ARRAY['enable_sort', 'enable_hashjoin']) name"
+
+
+class Planner:
+    may_sort: bool | None = None
+
+    def allow_sorting(self, may_sort: bool) -> None:
+        """Without it a query follows the index that has its order, and stops at its limit. With it, it may hash."""
+        if may_sort != self.may_sort:
+            prepared.run(_SORTING, ["on" if may_sort else "off"])
+            self.may_sort = may_sort
+
+
+@contextmanager
+def row_by_row() -> Iterator[Planner]:
+    """Look up each row's relations by index, where it would join whole tables. Write nothing inside it."""
+    with transaction.atomic():
+        prepared.run(_ROW_BY_ROW)
+        yield Planner()
+        # This undoes the settings even inside someone else's transaction.
+        transaction.set_rollback(True)

@@ -1,0 +1,1 @@
+"""What waits at this moment, and who is working."""

@@ -1,0 +1,1 @@
+"""Running a team: service levels in working hours, absence and cover, and reassigning cases."""

@@ -1,0 +1,1 @@
+"""LangGraph's long-term memory. Each item is a record in a folder of its own, so it outlives any thread."""

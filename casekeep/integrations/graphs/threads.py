@@ -1,0 +1,106 @@
+"""Finding a thread's case. Every step of every graph does it, so it is two plain statements."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from uuid import UUID
+
+from casekeep.integrations.graphs.shapes import Thread
+from cases.queries.cases import NO_SUCH_CASE, REFERENCE
+from cases.queries.spellings import may_use_workflow, workflow_for
+from core import keys
+from core.db import clock, prepared
+from core.errors import Forbidden, NotFound
+from core.models import Actor
+from retention.models import Folder, RetentionClass, Scope
+from retention.queries.access import barred_from, refusal
+from retention.rules.vocabulary import GRAPH_KINDS, Withheld
+
+# The generation of a thread that has no case.
+UNOPENED = ""
+
+# Without statistics, as in a young database, PostgreSQL takes any index that fits for as good as another. These are
+# written so that none fits which leads through all of a workflow's cases, or all of a thread's records.
+_FIND = """
+SELECT id, active_at FROM cases_case WHERE id = (
+    SELECT folder_id FROM retention_lookup l
+    WHERE key = ANY(%s::text[]) AND (SELECT workflow_id FROM cases_case WHERE id = l.folder_id) = %s
+    ORDER BY l.id LIMIT 1
+)
+"""
+_LOAD = f"""
+SELECT f.purposes, f.subjects, f.closed_at, f.providers, s.name, s.providers,
+       k.id, k.purposes, k.trigger, k.period, k.action, clock_timestamp(),
+       ARRAY(SELECT key FROM retention_subject WHERE id = ANY(f.subjects)),
+       (SELECT count(*) FROM core_event WHERE stream = f.id AND type = 'thread.deleted'),
+       EXISTS (
+           SELECT FROM retention_record
+           WHERE folder_id = f.id AND changed_at > '-infinity' AND kind || '' = ANY(ARRAY{list(GRAPH_KINDS)})
+       )
+FROM retention_folder f, retention_scope s, retention_retentionclass k
+WHERE f.id = %s AND s.name = f.scope_id AND k.code = 'workflow'
+"""
+
+
+@dataclass(frozen=True)
+class FoundThread:
+    """A thread's case, with all that a read or a save needs to know of it."""
+
+    folder: Folder
+    retention_class: RetentionClass
+    now: datetime
+    active_at: datetime
+    subject_keys: frozenset[str]
+    deletions: int
+    has_redactions: bool
+
+    @property
+    def id(self) -> UUID:
+        return self.folder.pk
+
+    @property
+    def generation(self) -> str:
+        return f"{self.id}.{self.deletions}"
+
+
+def require_entitled(by: Actor, workflow: str) -> None:
+    if not (by.entitled_to(workflow) or may_use_workflow(by, workflow)):
+        raise Forbidden("You may not use threads in this workflow. Ask an administrator.", code="not_entitled")
+
+
+def find(asked: Thread, by: Actor, *, lock: bool = False) -> FoundThread | None:
+    """With `lock`, the case's row is locked as `lock_case` locks it."""
+    require_entitled(by, asked.workflow)
+    sql, references = _FIND + ("FOR NO KEY UPDATE" if lock else ""), keys.pseudonyms(REFERENCE, asked.thread)
+    cases = prepared.rows(sql, [references, asked.workflow])
+    if not cases and (stored := workflow_for(asked.workflow).name) != asked.workflow:
+        cases = prepared.rows(sql, [references, stored])
+    if not cases:
+        return None
+    id, active_at = cases[0]
+    (row,) = prepared.rows(_LOAD, [id])
+    (
+        purposes,
+        subjects,
+        closed_at,
+        providers,
+        workflow,
+        shared_with,
+        class_id,
+        limits,
+        trigger,
+        period,
+        action,
+        now,
+        *rest,
+    ) = row
+    columns = {"id": id, "purposes": purposes, "subjects": subjects, "closed_at": closed_at, "providers": providers}
+    folder = prepared.loaded(Folder, columns | {"scope_id": workflow})
+    folder.scope = prepared.loaded(Scope, {"name": workflow, "providers": shared_with})
+    if barred := barred_from(folder, by):
+        raise NotFound(NO_SUCH_CASE) if barred == Withheld.NOT_ENTITLED else refusal(barred)
+    rule = {"code": "workflow", "purposes": limits, "trigger": trigger, "period": period, "action": action}
+    retention_class = prepared.loaded(RetentionClass, rule | {"id": class_id})
+    subject_keys, deletions, has_redactions = rest
+    return FoundThread(
+        folder, retention_class, clock.from_database(now), active_at, frozenset(subject_keys), deletions, has_redactions
+    )

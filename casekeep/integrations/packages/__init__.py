@@ -1,0 +1,1 @@
+"""The package that answers an access or portability request: a page for its recipient to read, and a data file."""

@@ -1,0 +1,1 @@
+"""Policy as code: workflows and destinations in a YAML file."""

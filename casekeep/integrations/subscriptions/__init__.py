@@ -1,0 +1,1 @@
+"""Posting the event feed to webhooks, so that an agent can sleep until it is called."""

@@ -1,0 +1,1 @@
+"""Running Casekeep: the embedded services, backups, key rotation and monitoring."""

@@ -1,0 +1,1 @@
+"""The database: its clock, transactions, locks and prepared statements."""

@@ -1,3 +1,0 @@
-from retention.admin import records
-
-__all__ = ["records"]
