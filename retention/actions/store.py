@@ -271,7 +271,7 @@ class Writer:
             covers = [parent is last for parent in linked]
             prepared.send(_LINK, [record.pk, [parent.pk for parent in linked], into, covers])
         if lookups:
-            prepared.send(_LOOK_UP, [record.pk, folder.pk, list(lookups)])
+            add_lookups(record.pk, folder.pk, lookups)
         if others := sorted(set(record.subjects) - {*folder.subjects, *folder.other_subjects}):
             folder.other_subjects = [*folder.other_subjects, *others]
             prepared.send(_ADD_SUBJECTS, [others, folder.pk])
@@ -279,6 +279,10 @@ class Writer:
     def _class(self, code: str) -> RetentionClass:
         self.expect(code)
         return self._classes[code]()
+
+
+def add_lookups(record_id: UUID, folder_id: UUID, keys: Sequence[str]) -> None:
+    prepared.send(_LOOK_UP, [record_id, folder_id, list(keys)])
 
 
 def _covered(kind: str, parents: Sequence[Record]) -> tuple[Record | None, set[UUID]]:

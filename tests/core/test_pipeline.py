@@ -204,3 +204,17 @@ def test_outside_a_transaction_a_commit_that_fails_says_why(numbers):
         prepared.send("INSERT INTO numbers VALUES (1), (2)")
 
     assert numbers() == []
+
+
+def test_a_plan_that_is_made_while_a_table_is_small_does_not_read_it_whole(numbers):
+    def scans():
+        return prepared.rows("SELECT seq_scan FROM pg_stat_xact_user_tables WHERE relname = 'numbers'")
+
+    add(1)
+    connection.cursor().execute("ANALYZE numbers")
+    with transaction.atomic():
+        before = scans()
+        for _ in range(2):
+            assert prepared.rows("SELECT number FROM numbers WHERE number = %s", [1]) == [(1,)]
+        assert scans() == before
+        assert connection.cursor().execute("SHOW enable_seqscan").fetchone() == ("on",)

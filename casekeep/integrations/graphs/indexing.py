@@ -8,7 +8,8 @@ from pydantic import ValidationError
 from casekeep.integrations.graphs.shapes import ThreadCheckpoint, ThreadWrites
 from core import keys
 from core.db import prepared
-from retention.models import Folder, Lookup
+from retention.actions.store import add_lookups
+from retention.models import Folder
 from retention.rules.vocabulary import GRAPH_CHECKPOINT, GRAPH_WRITES
 
 NAMESPACE, RUN = "graph namespace", "graph run"
@@ -26,7 +27,7 @@ def index(case_id: UUID, entries: Mapping[UUID, IndexedPart]) -> None:
         prepared.send(_INSERT, [id, case_id, entry.checkpoint, parent, is_checkpoint, bool(entry.namespace)])
         named = {NAMESPACE: entry.namespace, RUN: entry.run} if isinstance(entry, ThreadCheckpoint) else {}
         if found_by := [keys.pseudonym(purpose, name) for purpose, name in named.items() if name]:
-            Lookup.objects.bulk_create(Lookup(key=key, record_id=id, folder_id=case_id) for key in found_by)
+            add_lookups(id, case_id, found_by)
 
 
 def index_folder(folder: Folder) -> None:

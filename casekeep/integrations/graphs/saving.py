@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
@@ -25,7 +26,7 @@ from cases.models import Case
 from cases.rules.inputs import NewCase
 from cases.rules.threads import default_objective
 from core import journal
-from core.db import prepared
+from core.db import clock, prepared
 from core.db.transactions import action
 from core.errors import Conflict, Erased, Invalid
 from core.models import Actor
@@ -46,6 +47,7 @@ _CREDENTIAL = (
     "This holds a credential, so nothing was saved. Pass credentials in the run's `context`, "
     "not in its state or `configurable`, or give the saver an encrypting serializer."
 )
+_UNEXPIRED = "coalesce(expires_at > clock_timestamp() + %(shift)s, true)"
 _KNOWN = """
 SELECT 'record', id, folder_id = %(case)s AND kind LIKE 'graph\\_%%' AND {live}, false
 FROM retention_record r WHERE id = ANY(%(records)s::uuid[])
@@ -55,7 +57,7 @@ FROM unnest(%(checkpoints)s::uuid[]) named (id), LATERAL (
     -- One at a time. Given them all at once, PostgreSQL may read every entry of the thread.
     SELECT * FROM graphs_entry WHERE case_id = %(case)s AND checkpoint = named.id AND is_checkpoint OFFSET 0
 ) entry
-""".format(live="restricted_at IS NULL AND destroyed_at IS NULL AND coalesce(expires_at > %(now)s, true)")
+""".format(live="restricted_at IS NULL AND destroyed_at IS NULL AND " + _UNEXPIRED)
 
 
 @action
@@ -66,13 +68,11 @@ def save(*, asked: ThreadSave, by: Actor) -> ThreadState:
         id: jsontext.dumps(each.model_dump(exclude_defaults=True)) for id, each in (asked.pieces | entries).items()
     }
     _require_no_credential(asked, contents)
-    found = threads.find(asked, by, lock=True)
-    if found is None or found.folder.closed_at:
-        found = open_thread(asked, by, subjects=asked.subjects)
+    used = {id for each in (*asked.pieces.values(), *entries.values()) for id in each.uses} - asked.pieces.keys()
+    found, known = _lock_and_look_up(asked, by, [*contents, *used])
     writer = Writer(found.folder, by, found.now)
     writer.require_unrestricted()
-    used = {id for each in (*asked.pieces.values(), *entries.values()) for id in each.uses} - asked.pieces.keys()
-    records, checkpoints = _stored_states(found, [*contents, *used], _checkpoint_ids(asked))
+    records, checkpoints = _stored_states(known)
     _require_not_late(asked, found, checkpoints)
     if any(found.subject_keys.isdisjoint(subject_keys(subject)) for subject in asked.subjects):
         writer = Writer(add_subjects(case_id=found.id, subjects=asked.subjects, by=by).folder, by, found.now)
@@ -141,11 +141,21 @@ def _checkpoint_ids(asked: ThreadSave) -> list[UUID]:
     return list({*own, *(each.checkpoint for each in asked.writes.values()), *asked.follows})
 
 
-def _stored_states(
-    found: FoundThread, ids: list[UUID], checkpoint_ids: list[UUID]
-) -> tuple[dict[UUID, bool], dict[UUID, str]]:
+def _lock_and_look_up(asked: ThreadSave, by: Actor, ids: list[UUID]) -> tuple[FoundThread, list[Any]]:
+    """The thread's open case, and the rows of `_KNOWN`. A run names its case, so mostly this is one round trip."""
+    wanted = {"records": ids, "checkpoints": _checkpoint_ids(asked), "shift": clock.shift()}
+    if named := threads.case_in(asked.generation):
+        locked, known = threads.ask_to_lock(asked, by, named), prepared.ask(_KNOWN, wanted | {"case": named})
+        if (found := locked()) and not found.folder.closed_at:
+            return found, known()
+    found = threads.find(asked, by, lock=True)
+    if found is None or found.folder.closed_at:
+        found = open_thread(asked, by, subjects=asked.subjects)
+    return found, prepared.rows(_KNOWN, wanted | {"case": found.id})
+
+
+def _stored_states(rows: list[Any]) -> tuple[dict[UUID, bool], dict[UUID, str]]:
     """Whether each record that exists is a live part of this thread, and what became of each named checkpoint."""
-    rows = prepared.rows(_KNOWN, {"case": found.id, "records": ids, "checkpoints": checkpoint_ids, "now": found.now})
     records = {id: live for sort, id, live, _ in rows if sort == "record"}
     # A checkpoint that was saved or copied twice has two rows, and the one that sorts last wins.
     states = sorted((live, pruned, id) for sort, id, live, pruned in rows if sort == "checkpoint")

@@ -1,7 +1,9 @@
 """Finding a thread's case. Every step of every graph does it, so it is two plain statements."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from casekeep.integrations.graphs.shapes import Thread
@@ -27,6 +29,7 @@ SELECT id, active_at FROM cases_case WHERE id = (
     ORDER BY l.id LIMIT 1
 )
 """
+_LOCK = f"{_FIND} FOR NO KEY UPDATE"
 _LOAD = f"""
 SELECT f.purposes, f.subjects, f.closed_at, f.providers, s.name, s.providers,
        k.id, k.purposes, k.trigger, k.period, k.action, clock_timestamp(),
@@ -67,17 +70,36 @@ def require_entitled(by: Actor, workflow: str) -> None:
         raise Forbidden("You may not use threads in this workflow. Ask an administrator.", code="not_entitled")
 
 
+def case_in(generation: str | None) -> UUID | None:
+    with suppress(ValueError):
+        return UUID((generation or "").partition(".")[0])
+    return None
+
+
 def find(asked: Thread, by: Actor, *, lock: bool = False) -> FoundThread | None:
     """With `lock`, the case's row is locked as `lock_case` locks it."""
     require_entitled(by, asked.workflow)
-    sql, references = _FIND + ("FOR NO KEY UPDATE" if lock else ""), keys.pseudonyms(REFERENCE, asked.thread)
+    sql, references = _LOCK if lock else _FIND, keys.pseudonyms(REFERENCE, asked.thread)
     cases = prepared.rows(sql, [references, asked.workflow])
     if not cases and (stored := workflow_for(asked.workflow).name) != asked.workflow:
         cases = prepared.rows(sql, [references, stored])
     if not cases:
         return None
     id, active_at = cases[0]
-    (row,) = prepared.rows(_LOAD, [id])
+    return _found_for(by, id, active_at, prepared.rows(_LOAD, [id])[0])
+
+
+def ask_to_lock(asked: Thread, by: Actor, case_id: UUID) -> prepared.Answer[FoundThread | None]:
+    """`find` with a lock, in the next statement's round trip. It gives None unless that is the thread's case."""
+    require_entitled(by, asked.workflow)
+    cases = prepared.ask(_LOCK, [keys.pseudonyms(REFERENCE, asked.thread), asked.workflow])
+    loaded = prepared.ask(_LOAD, [case_id])
+    return lambda: next(
+        (_found_for(by, id, active_at, loaded()[0]) for id, active_at in cases() if id == case_id), None
+    )
+
+
+def _found_for(by: Actor, id: UUID, active_at: datetime, row: tuple[Any, ...]) -> FoundThread:
     (
         purposes,
         subjects,
