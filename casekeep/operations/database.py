@@ -1,5 +1,6 @@
 """Starting the database if it is the private one, and keeping its schema current."""
 
+import gc
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
@@ -70,3 +71,5 @@ def require_schema() -> None:
         if applied and not settings.EMBEDDED_DATABASE:
             raise CannotRun("The database's schema is older than this Casekeep. Run `casekeep migrate` first.")
         call_command("migrate", interactive=False, verbosity=0)
+        # Each migration leaves its own copy of the models, and the command has yet to do its work.
+        gc.collect()

@@ -118,8 +118,7 @@ def _sharing_caps(streams: Iterable[UUID], now: datetime) -> Iterator[affected.A
 @action
 def _recheck(case_id: UUID, reviewers: list[Actor], *, wait: bool = False) -> bool:
     """Run the gate on a case and store its to-dos. It takes no case lock: a concurrent change makes it due again."""
-    still_due = GateCheck.objects.filter(pk=case_id, due_at__lte=clock.in_query())
-    recheck = still_due.select_for_update(skip_locked=not wait).first()
+    recheck = (_lock_if_due if wait else _try_lock_if_due).first(case_id, clock.shift())
     if recheck is None:
         return False
     case, now = cases.load_unchecked_with_time(case_id)
@@ -140,6 +139,16 @@ def _recheck(case_id: UUID, reviewers: list[Actor], *, wait: bool = False) -> bo
     if case.owner and not can_review(case.owner, case):
         raise_concern(case_id, Concern.OWNER_GONE)
     return True
+
+
+@prepared.Query
+def _lock_if_due(case_id: UUID, shift: timedelta) -> QuerySet[GateCheck]:
+    return GateCheck.objects.filter(pk=case_id, due_at__lte=clock.in_query(shift)).select_for_update()
+
+
+@prepared.Query
+def _try_lock_if_due(case_id: UUID, shift: timedelta) -> QuerySet[GateCheck]:
+    return _lock_if_due.build(case_id, shift).select_for_update(skip_locked=True)
 
 
 def _staff(state: CaseState, reviewers: list[Actor]) -> todos.Staff:

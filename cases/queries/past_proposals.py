@@ -17,7 +17,7 @@ from cases.rules.spot_checks import CheckResult
 from cases.rules.tool_amounts import ToolAmount, numeric_arguments
 from cases.rules.vocabulary import AttemptStatus, Origin
 from core.errors import Invalid
-from retention.queries.access import Reader, Reading, folders_open_to
+from retention.queries.access import Reader, Reading, case_folders_open_to
 from retention.queries.subjects import family_rows
 from retention.rules.vocabulary import Withheld
 
@@ -93,7 +93,7 @@ class History:
             proposal=OuterRef("proposal"), at=OuterRef("at"), number__lt=OuterRef("number")
         )
         asked = Revision.objects.filter(
-            folders_open_to(self.reader.by, "proposal__case__folder"),
+            case_folders_open_to(self.reader.by, "proposal__case__folder"),
             Q(proposal__case__origin=Origin.TRANSCRIPT) | ~Exists(edited),
             proposal__case__workflow=self.workflow,
         )

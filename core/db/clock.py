@@ -27,9 +27,9 @@ def from_database(reading: datetime) -> datetime:
     return reading.astimezone(UTC) + _shift
 
 
-def in_query() -> Expression:
-    """The time at which the query starts, as an expression for filters. It saves a query for `now`."""
-    return ExpressionWrapper(Now() + _shift, DateTimeField())
+def in_query(shift: timedelta | None = None) -> Expression:
+    """The time at which the query starts, for filters. It saves a query for `now`. A prepared one passes `shift()`."""
+    return ExpressionWrapper(Now() + (_shift if shift is None else shift), DateTimeField())
 
 
 def shift() -> timedelta:

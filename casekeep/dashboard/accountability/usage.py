@@ -1,17 +1,20 @@
 """What the configuration and the data say about each purpose. Each kind of fact takes one query."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from uuid import UUID
 
-from django.db.models import Exists, F, OuterRef, Subquery
-from django.db.models.fields.json import KT
+from django.db.models import Exists, OuterRef
 
-from cases.models import Attempt
-from core.models import Actor, Event
+from casekeep.dashboard.metrics.models import Series
+from casekeep.dashboard.metrics.queries import EARLIEST, LATEST
+from casekeep.dashboard.metrics.totals.reading import Labels, Totals
+from cases.models import Case
+from core.db import clock
+from core.models import Actor
 from core.rules.roles import READERS
-from retention.models import Copy, Folder, Read, RetentionClass, Scope
+from retention.models import Copy, Read, RetentionClass, Scope
 from retention.queries import tallies
 from retention.rules.inheritance import purposes_meet
 from retention.rules.processing import GENERAL
@@ -44,6 +47,9 @@ class Usages(defaultdict[str, Usage]):
 def by_purpose(classes: list[RetentionClass]) -> dict[str, Usage]:
     """Every purpose that a kept record, a class or an active reader names."""
     usages = Usages(Usage)
+    # Before the actors are read, so that they include all whom it names.
+    totals = Totals(Case.objects.all(), Series.objects.all(), clock.now())
+    [ever] = totals.between(["providers", "destinations"], [EARLIEST, LATEST])
     has_read = Exists(Read.objects.filter(actor=OuterRef("pk")))
     actors = Actor.objects.annotate(has_read=has_read).in_bulk()
     _add_records(usages, {id: actor for id, actor in actors.items() if actor.is_agent})
@@ -56,8 +62,8 @@ def by_purpose(classes: list[RetentionClass]) -> dict[str, Usage]:
     _add_entitled_agents(
         usages, [each for each in actors.values() if each.is_agent and (each.is_active or each.has_read)]
     )
-    _add_providers_named_on_resuming(usages, {id: actor.purposes for id, actor in actors.items()})
-    _add_destinations_and_holders(usages)
+    _add_providers_named_on_resuming(usages, ever["providers"], actors)
+    _add_destinations_and_holders(usages, ever["destinations"])
     return dict(usages)
 
 
@@ -85,20 +91,17 @@ def _add_entitled_agents(usages: Usages, agents: list[Actor]) -> None:
                 usage.add_agent(agent)
 
 
-def _add_providers_named_on_resuming(usages: Usages, purposes_of: Mapping[UUID, list[str]]) -> None:
+def _add_providers_named_on_resuming(usages: Usages, named: Iterable[Labels], actors: Mapping[UUID, Actor]) -> None:
     """A worker can name a provider beside its registered one, and a person's token has none registered."""
-    resumed = Event.objects.filter(type="case.resumed", data__has_key="provider").annotate(named=KT("data__provider"))
-    workflow = Subquery(Folder.objects.filter(pk=OuterRef("stream")).values("scope"))
-    others = resumed.exclude(named=F("actor__provider")).annotate(workflow=workflow)
-    for provider, actor, scope in others.values_list("named", "actor", "workflow").distinct():
-        for name, usage in usages.items():
-            if scope in usage.workflows and _may_read(purposes_of.get(actor, []), name):
-                usage.providers.add(provider)
+    for provider, id, workflow in named:
+        if provider != (actor := actors[UUID(id)]).provider:
+            for name, usage in usages.items():
+                if workflow in usage.workflows and _may_read(actor.purposes, name):
+                    usage.providers.add(provider)
 
 
-def _add_destinations_and_holders(usages: Usages) -> None:
-    sent = Attempt.objects.filter(revision__record__destroyed_at=None)
-    for destination, purposes in sent.values_list("revision__destination", "revision__record__purposes").distinct():
+def _add_destinations_and_holders(usages: Usages, sent: Iterable[Labels]) -> None:
+    for destination, *purposes in sent:
         for usage in usages.under(purposes):
             usage.destinations.add(destination)
     copies = Copy.objects.filter(record__destroyed_at=None)

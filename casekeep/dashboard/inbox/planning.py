@@ -22,7 +22,7 @@ class Planner:
     def allow_sorting(self, may_sort: bool) -> None:
         """Without it a query follows the index that has its order, and stops at its limit. With it, it may hash."""
         if may_sort != self.may_sort:
-            prepared.run(_SORTING, ["on" if may_sort else "off"])
+            prepared.send(_SORTING, ["on" if may_sort else "off"])
             self.may_sort = may_sort
 
 
@@ -30,7 +30,7 @@ class Planner:
 def row_by_row() -> Iterator[Planner]:
     """Look up each row's relations by index, where it would join whole tables. Write nothing inside it."""
     with transaction.atomic():
-        prepared.run(_ROW_BY_ROW)
+        prepared.send(_ROW_BY_ROW)
         yield Planner()
         # This undoes the settings even inside someone else's transaction.
         transaction.set_rollback(True)

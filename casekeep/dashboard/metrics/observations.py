@@ -167,12 +167,25 @@ OBSERVATIONS = {
         FROM cases_spotcheck s JOIN cases_attempt a ON a.id = s.attempt_id JOIN cases_case c ON c.id = s.case_id
         WHERE s.result <> '' OR a.status NOT IN ('in_flight', 'failed')
     """,
+    # These two are for the record of processing.
+    "destinations": """
+        SELECT a.case_id, a.dispatched_at, true, NULL::numeric, false, r.destination_id::text || k.purposes::text[]
+        FROM cases_attempt a JOIN cases_revision r ON r.id = a.revision_id JOIN retention_record k ON k.id = r.record_id
+        WHERE k.destroyed_at IS NULL
+    """,
+    "providers": """
+        SELECT stream, at, true, NULL::numeric, false, ARRAY[data ->> 'provider', actor_id::text, c.workflow_id]
+        FROM core_event JOIN cases_case c ON c.id = stream
+        WHERE type = 'case.resumed' AND data ? 'provider' AND actor_id IS NOT NULL
+    """,
 }
 # None of these is content. The agent is an account's identifier, and the amount is its number of whole digits.
 LABELS = {
     "model_cost": ("currency",),
     "money": ("currency", "standing", "agent", "model", "action", "amount"),
     "spot_checks": ("workflow", "rule", "tier", "condition", "result"),
+    "destinations": ("destination", "each purpose"),
+    "providers": ("provider", "actor", "workflow"),
 }
 # Each time that is compared with the present above, and its case.
 CHANGES_AT = """

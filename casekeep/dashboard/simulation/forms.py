@@ -8,6 +8,7 @@ from django import forms
 from django.http import QueryDict
 from django.utils import timezone
 
+from casekeep.dashboard.inbox.planning import row_by_row
 from casekeep.dashboard.metrics.forms import DayField
 from casekeep.dashboard.metrics.periods import midnight
 from cases.queries.past_proposals import History, Tool
@@ -47,7 +48,10 @@ class PeriodForm(forms.Form):
 
     def needs_choosing(self, workflow: str, by: Actor) -> bool:
         """Whether replaying it would keep someone waiting who has only opened the page."""
-        return not self.was_chosen and self.is_valid() and self.history(workflow, by).has_more_than(MAX_UNASKED)
+        if self.was_chosen or not self.is_valid():
+            return False
+        with row_by_row():
+            return self.history(workflow, by).has_more_than(MAX_UNASKED)
 
     def history(self, workflow: str, by: Actor) -> History:
         typed = self.cleaned_data

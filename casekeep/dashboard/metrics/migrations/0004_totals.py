@@ -139,7 +139,7 @@ class Migration(migrations.Migration):
             )
             for table, case, change in [
                 ("core_event", "stream", "INSERT"),
-                ("retention_record", "folder_id", "INSERT"),
+                ("retention_record", "folder_id", "INSERT OR UPDATE OF purposes"),
                 # Starting to observe marks proposals, and writes nothing to their cases' journals.
                 ("cases_proposal", "case_id", "UPDATE OF needs_person"),
             ]

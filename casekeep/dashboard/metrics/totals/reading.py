@@ -16,8 +16,9 @@ from casekeep.dashboard.metrics.totals.sql import DAY, HOUR, QUARTER
 from casekeep.dashboard.metrics.totals.sums import Sum
 from cases.models import Case
 
+Labels = tuple[str, ...]
 # For each measure, the sum under each of its lists of labels.
-ByLabels = defaultdict[str, dict[tuple[str, ...], Sum]]
+ByLabels = defaultdict[str, dict[Labels, Sum]]
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _PIECE = "series = s.id AND start >= piece.first AND start < piece.last"
@@ -74,7 +75,7 @@ class Totals:
 
     def between(self, measures: Sequence[str], bounds: Sequence[datetime]) -> list[ByLabels]:
         """The sums from each bound up to the next."""
-        parts: defaultdict[tuple[int, str, tuple[str, ...]], list[Sum]] = defaultdict(list)
+        parts: defaultdict[tuple[int, str, Labels], list[Sum]] = defaultdict(list)
         for step, measure, labels, *sums in self._rows(measures, bounds):
             parts[step, measure, tuple(labels)].append(Sum.from_row(*sums))
         steps: list[ByLabels] = [defaultdict(dict) for _ in bounds[1:]]

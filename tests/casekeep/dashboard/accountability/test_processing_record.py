@@ -5,7 +5,7 @@ from django.urls import reverse
 from openpyxl import load_workbook
 
 from core.models import Event
-from retention.models import Purpose
+from retention.models import Purpose, Record
 from tests.support.counting import queries_for
 from tests.support.pages import form_values
 
@@ -66,6 +66,19 @@ def test_recipients_are_those_that_got_or_may_get_a_purposes_records(world):
     assert (recipients("support")[0], recipients("billing")[0]) == (["guest", "helper", "writer"], ["writer"])
 
 
+def test_a_destination_is_a_recipient_under_the_purposes_that_its_kept_records_have_now(world):
+    def sent_under():
+        return [name for name, each in activities(world).items() if each["recipients"]["destinations"]]
+
+    world.open(purposes=["billing", "support"], subjects=["customer:1"]).sent("rejected")
+    assert sent_under() == ["billing", "support"]
+    Record.objects.filter(kind="proposal").update(purposes=["billing"])
+    assert sent_under() == ["billing"]
+    world.request("erasure", "customer:1")
+    world.run("propagation")
+    assert sent_under() == []
+
+
 @pytest.mark.parametrize(
     ("typed", "field"),
     [
@@ -107,7 +120,7 @@ def test_each_page_takes_as_many_queries_however_much_there_is(world, desk):
         for number in cases:
             world.open(by=world.add_agent(), purposes=[f"purpose {number}"], subjects=[f"customer:{number}"])
             desk.post(reverse("journal-checks"))
-            world.run("expiry")
+            world.run("expiry", "totals")
         return {route: queries_for(desk, reverse(route)) for route in routes}
 
     counts([0])

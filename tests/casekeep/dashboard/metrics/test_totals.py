@@ -64,7 +64,7 @@ def story(world, number, rng):
     yield
     if number:
         world.approve(proposal)
-    case.resume(model=rng.choice(["small", "large"]))
+    case.resume(model=rng.choice(["small", "large"]), provider="acme")
     attempt = case.dispatch(proposal)
     yield
     if number % 2:
