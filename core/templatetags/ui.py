@@ -44,13 +44,13 @@ def when(moment: datetime | str | None, exact: bool = True) -> SafeString:
         local = timezone.localtime(moment)
     except OverflowError:  # The first and last days of the calendar exist in only some zones.
         local = moment
-    short = f"{local.day} {local:%b, %H:%M %Z}" if local.year == now.year else f"{local.day} {local:%b %Y, %H:%M %Z}"
+    day = "%b" if local.year == now.year else "%b %Y"
     return format_html(
         '<time class="when" datetime="{}" title="{}"><span>{}</span>{}</time>',
         local.isoformat(timespec="seconds"),
-        f"{local:%A} {local.day} {local:%B %Y, %H:%M:%S %Z}",
+        f"{local:%A {local.day} %B %Y, %H:%M:%S %Z}",
         quantities.relative(moment, now=now),
-        format_html(' <span class="exact">{}</span>', short) if exact else "",
+        format_html(' <span class="exact">{}</span>', f"{local:{local.day} {day}, %H:%M %Z}") if exact else "",
     )
 
 

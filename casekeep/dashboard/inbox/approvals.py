@@ -6,8 +6,8 @@ from uuid import UUID
 
 from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
-from django.urls import reverse
 
+from casekeep.dashboard.inbox.links import link
 from casekeep.dashboard.inbox.section import Item
 from casekeep.dashboard.inbox.todos import TodoSection
 from cases.models import Proposal, Revision, Todo, Workflow
@@ -75,7 +75,7 @@ class Approvals(TodoSection):
             },
             since=row.since,
             button="Review",
-            url=reverse("review-proposal", args=[revision.proposal_id]),
+            url=link("review-proposal", revision.proposal_id),
         )
 
 

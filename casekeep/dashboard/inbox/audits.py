@@ -3,10 +3,10 @@
 from datetime import datetime
 
 from django.db.models import QuerySet
-from django.urls import reverse
 
 from casekeep.dashboard.audits import queries
 from casekeep.dashboard.audits.models import Audit
+from casekeep.dashboard.inbox.links import link
 from casekeep.dashboard.inbox.section import Item, Section
 from core.models import Actor
 from retention.queries.access import Readings
@@ -36,5 +36,5 @@ class Audits(Section[Audit]):
             notes=[f"Sampled by {row.sample.drawn_by.name}"],
             since=row.sample.drawn_at,
             button="Audit",
-            url=reverse("audit", args=[row.pk]),
+            url=link("audit", row.pk),
         )

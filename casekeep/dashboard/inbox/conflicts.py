@@ -4,8 +4,8 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.urls import reverse
 
+from casekeep.dashboard.inbox.links import link
 from casekeep.dashboard.inbox.section import Item, Section
 from cases.models import Conflict
 from cases.queries.ownership import falls_to
@@ -38,5 +38,5 @@ class Conflicts(Section[Conflict]):
             status="Undecided",
             since=row.raised_at,
             button="Decide",
-            url=reverse("decide-conflict", args=[row.pk]),
+            url=link("decide-conflict", row.pk),
         )

@@ -4,8 +4,8 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.urls import reverse
 
+from casekeep.dashboard.inbox.links import link
 from casekeep.dashboard.inbox.section import Item, Section
 from cases.models import Mention, Question
 from cases.queries.comments import COMMENTERS, mentions_of, unread_mentions
@@ -39,7 +39,7 @@ class Questions(Section[Question]):
             status="Unanswered",
             since=row.at,
             button="Answer",
-            url=reverse("answer-question", args=[row.pk]),
+            url=link("answer-question", row.pk),
         )
 
 
@@ -72,5 +72,5 @@ class Mentions(Section[Mention]):
             status="Unread",
             since=row.at,
             button="Read",
-            url=reverse("case-discussion", args=[row.case_id]),
+            url=link("case-discussion", row.case_id),
         )

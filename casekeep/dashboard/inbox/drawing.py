@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import jinja2
 from django.conf import settings
 from django.template.defaultfilters import truncatechars
-from django.urls import reverse
 from django.utils.safestring import SafeString, mark_safe
 
+from casekeep.dashboard.inbox.links import link
 from casekeep.dashboard.inbox.rows import Details
 from casekeep.dashboard.inbox.section import Item
 from core.models import Actor
@@ -17,9 +17,8 @@ from core.web.display.values import visible
 _jinja = jinja2.Environment(
     loader=jinja2.FileSystemLoader(settings.ASSETS / "templates"), autoescape=True, undefined=jinja2.StrictUndefined
 )
-_jinja.filters.update(visible=visible, truncatechars=truncatechars)
-_jinja.globals.update(badge=ui.badge, fields=ui.fields, icon=ui.icon, money=ui.money, when=ui.when)
-_jinja.globals.update(url=lambda route, id: reverse(route, args=[id]))
+_jinja.filters.update(visible=visible, shortened=lambda text, to: truncatechars(text, to) if len(text) > to else text)
+_jinja.globals.update(badge=ui.badge, fields=ui.fields, icon=ui.icon, money=ui.money, url=link, when=ui.when)
 
 
 def inbox_rows(

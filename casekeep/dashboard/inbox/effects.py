@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db.models import Case, Expression, Q, QuerySet, When
-from django.urls import reverse
 
+from casekeep.dashboard.inbox.links import link
 from casekeep.dashboard.inbox.section import Item, Section, Tier
 from cases.models import Attempt
 from cases.queries.ownership import falls_to
@@ -63,7 +63,7 @@ class _AttemptSection(Section[Attempt]):
             notes=list(_notes(row, now)),
             since=row.dispatched_at,
             button=self.button,
-            url=reverse(self.route, args=[row.pk]),
+            url=link(self.route, row.pk),
         )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
+from django.forms.renderers import Jinja2
 from django.http import QueryDict
 from django.utils import timezone
 
@@ -13,7 +14,7 @@ from casekeep.dashboard.inbox.filters import Filters
 from casekeep.dashboard.inbox.sections import SECTIONS
 from cases.models import Workflow
 from core.models import Actor
-from core.web.forms import NameInput
+from core.web.forms import NameInput, Renderer
 
 ANY = ("", "Any")
 _KINDS = {section.key: section.kind for section in SECTIONS}
@@ -21,8 +22,20 @@ _AGES = [ANY, (1, "Over an hour"), (4, "Over 4 hours"), (24, "Over a day"), (168
 _ORDERS = [("", "Soonest due"), ("amount", "Largest"), ("age", "Oldest")]
 
 
+class _QuickWidgets(Renderer):
+    """Each option of a list is a template, and Django also ships its widgets for Jinja, which is quicker."""
+
+    _jinja = Jinja2()
+
+    def get_template(self, template_name: str) -> Any:
+        is_widget = template_name.startswith("django/forms/widgets/")
+        return (self._jinja if is_widget else super()).get_template(template_name)
+
+
 class FilterForm(forms.Form):
     """The query parameters of the inbox."""
+
+    default_renderer = _QuickWidgets()
 
     # The rest are shown when one of them is in use, or on request.
     MAIN = ("q", "workflow", "min_amount", "order")

@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from django.db.models import QuerySet
-from django.urls import reverse
 
+from casekeep.dashboard.inbox.links import link
 from casekeep.dashboard.inbox.section import Item, Section
 from cases.models import Escalation, Handoff
 from cases.queries.ownership import offered_to
@@ -39,7 +39,7 @@ class Offers(Section[Handoff]):
             tone="bad" if overdue else self.tone,
             since=row.offered_at,
             button="Read the brief",
-            url=reverse("handoff", args=[row.pk]),
+            url=link("handoff", row.pk),
         )
 
 
@@ -65,5 +65,5 @@ class Escalations(Section[Escalation]):
             notes=[f"Owned by {row.case.owner.name}" if row.case.owner else "It has no owner"],
             since=row.at,
             button="Open",
-            url=reverse("case", args=[row.case_id]),
+            url=link("case", row.case_id),
         )

@@ -7,12 +7,11 @@ from django.db import transaction
 
 from core.db import prepared
 
-# With sorting off, an unavoidable sort looks so costly that PostgreSQL would compile the query.
+# With sorting off, an unavoidable sort looks so costly that PostgreSQL would compile it, and start processes for it.
 _ROW_BY_ROW = """
-SELECT set_config(name, 'off', true) FROM unnest(ARRAY['enable_hashjoin', 'enable_mergejoin', 'jit']) name
+SELECT set_config(name, '0', true)
+FROM unnest(ARRAY['enable_hashjoin', 'enable_mergejoin', 'jit', 'max_parallel_workers_per_gather']) name
 """
-
-
 _SORTING = "SELECT set_config(name, %s, true) FROM unnest(ARRAY['enable_sort', 'enable_hashjoin']) name"
 
 

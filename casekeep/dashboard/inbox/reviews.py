@@ -3,8 +3,8 @@
 from datetime import datetime
 
 from django.db.models import QuerySet
-from django.urls import reverse
 
+from casekeep.dashboard.inbox.links import link
 from casekeep.dashboard.inbox.section import Item, Section
 from cases.models import Case
 from cases.rules.vocabulary import CaseStatus
@@ -35,5 +35,5 @@ class OverdueReviews(Section[Case]):
             notes=[f"Owned by {row.owner.name}"] if row.owner else [],
             since=row.next_review_at,
             button="Open",
-            url=reverse("case", args=[row.pk]),
+            url=link("case", row.pk),
         )

@@ -4,8 +4,8 @@ from datetime import datetime
 from uuid import UUID
 
 from django.db.models import QuerySet
-from django.urls import reverse
 
+from casekeep.dashboard.inbox.links import link
 from casekeep.dashboard.inbox.section import Item, Section
 from casekeep.dashboard.spot_checks import queries
 from cases.models import SpotCheck
@@ -45,5 +45,5 @@ class SpotChecks(Section[SpotCheck]):
             status="Sent automatically",
             since=row.drawn_at,
             button="Check",
-            url=reverse("spot-check", args=[row.pk]),
+            url=link("spot-check", row.pk),
         )

@@ -5,6 +5,7 @@ from datetime import datetime
 from django.db.models import Case, Expression, Q, QuerySet, When
 from django.urls import reverse
 
+from casekeep.dashboard.inbox.links import link
 from casekeep.dashboard.inbox.section import Item, Section, Tier
 from cases.models import Todo
 from cases.rules.blockers import Code
@@ -67,7 +68,7 @@ class BlockedCases(TodoSection):
             remedy=row.remedy,
             since=row.since,
             button=button,
-            url=reverse(route, args=[target]),
+            url=link(route, target),
         )
 
 

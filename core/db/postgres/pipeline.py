@@ -37,10 +37,11 @@ class Command(NamedTuple):
 
 
 # A kept plan outlives the sizes that it was made for, so it must not read a whole table that happens to be small now.
-# An unavoidable scan then looks costly enough to compile, so that is turned off too.
+# An unavoidable scan then looks costly enough to compile and to start processes for, so those are turned off too.
 _AVOID_SCANS = Command(
     b"SELECT set_config('casekeep.scans', current_setting('enable_seqscan'), true),"
-    b" set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true)"
+    b" set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),"
+    b" set_config('max_parallel_workers_per_gather', '0', true)"
 )
 _ALLOW_SCANS = Command(b"SELECT set_config('enable_seqscan', current_setting('casekeep.scans'), true)")
 

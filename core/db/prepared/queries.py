@@ -67,9 +67,9 @@ class WhichExist:
 def loaded(model: type[M], columns: dict[str, Any]) -> M:
     """A stored row, from columns that were already read. It skips `__init__`, which only sets the fields."""
     made = object.__new__(model)
-    made.__dict__.update(columns)
-    made._state = ModelState()
-    made._state.adding, made._state.db = False, DEFAULT_DB_ALIAS
+    state = ModelState()
+    state.adding, state.db, state.fields_cache = False, DEFAULT_DB_ALIAS, {}
+    made.__dict__.update(columns, _state=state)
     return made
 
 

@@ -23,6 +23,7 @@ _SHAPING = regex.compile(
     """,
     regex.VERBOSE,
 )
+_PLAIN = b"\n" + bytes(range(0x20, 0x7F))
 _TAG = r"""<(?:[^>"']++|"[^"]*+"|'[^']*+')*+>"""
 _PAGE_PART = regex.compile(
     rf"""
@@ -47,7 +48,8 @@ def as_markup(character: str) -> str:
 
 def name_hidden_in_page(html: str) -> str:
     """In all of a page's text. What a form will send back stays as it is."""
-    return _PAGE_PART.sub(_name_in_part, html) if _HIDDEN.search("".join(set(html))) else html
+    unusual = html.encode().translate(None, _PLAIN).decode()
+    return _PAGE_PART.sub(_name_in_part, html) if _HIDDEN.search(unusual) else html
 
 
 def _name_in_part(part: regex.Match[str]) -> str:

@@ -50,8 +50,8 @@ class Databases:
                 eventually(lambda: self._accepts(self.network.addresses[POOLER], 6432), "PgBouncer to start")
                 yield
             finally:
-                for process in self.processes.values():
-                    process.send_signal(signal.SIGQUIT)
+                for host, process in self.processes.items():
+                    process.send_signal(_stop_signal(host))
                     process.wait()
 
     def is_alive(self):
@@ -140,5 +140,10 @@ class Databases:
     def _unprivileged(self, host, command):
         """Neither PostgreSQL nor PgBouncer runs as root. Each ends if this process is killed."""
         user = account.borrowed()
-        switch = [f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups", "--pdeathsig=QUIT"]
-        return self.network.on(host, ["setpriv", *switch, *command])
+        switch = [f"--reuid={user.pw_uid}", f"--regid={user.pw_gid}", "--clear-groups"]
+        return self.network.on(host, ["setpriv", *switch, f"--pdeathsig={_stop_signal(host).name}", *command])
+
+
+def _stop_signal(host):
+    """A shell's background job ignores SIGQUIT, and so would PgBouncer, which sets no handler for it."""
+    return signal.SIGKILL if host == POOLER else signal.SIGQUIT
