@@ -64,4 +64,7 @@ class Folder(models.Model):
     working_until = models.DateTimeField(null=True)
 
     class Meta:
-        indexes = [GinIndex(fields=["subjects"], name="folder_subjects")]
+        indexes = [
+            GinIndex(fields=["subjects"], name="folder_subjects"),
+            models.Index(fields=["kind"], condition=~models.Q(kind="case"), name="folder_other_kinds"),
+        ]

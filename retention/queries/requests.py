@@ -65,7 +65,7 @@ def identifiers_of(request: PrivacyRequest) -> list[str]:
 
 
 def without_papers(records: QuerySet[Record]) -> QuerySet[Record]:
-    return records.exclude(folder__kind__in=PAPERS)
+    return records.filter(~Exists(Folder.objects.filter(pk=OuterRef("folder"), kind__in=PAPERS)))
 
 
 def about(subjects: Sequence[int]) -> QuerySet[Record]:

@@ -115,7 +115,8 @@ def _occurring_with(rows: Sequence[int], reader: Reader) -> dict[str, _Seen]:
     written = list(_written_in(direct, reader))
     hashes = {identifier: hashes_of(identifier).exact for identifier in {each[0] for each in written}}
     spelt = rows_with(key for exact in hashes.values() for key in exact)
-    living = Subject.objects.filter(Q(pk__in=spelt) | Q(pk__any=list(tags)), erased_at=None, merged=False)
+    rows = [*spelt.values_list("pk", flat=True), *tags]
+    living = Subject.objects.filter(pk__any=rows, erased_at=None, merged=False)
     seen = {row.key: _Seen(row=row.pk, tagged=row.pk in tags, examples=tags.get(row.pk, {})) for row in living}
     aliases = {row.alias: row.key for row in living}
     for identifier, record in written:

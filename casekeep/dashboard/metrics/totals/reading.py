@@ -28,12 +28,15 @@ FROM ({{}}) s (id, measure, labels),
      unnest(%(steps)s::int[], %(widths)s::interval[], %(firsts)s::timestamptz[], %(lasts)s::timestamptz[])
          piece (step, width, first, last),
      LATERAL (
-         SELECT block, cases, observed, hits, open, amount, times FROM metrics_total
-         WHERE piece.width > %(quarter)s AND width = piece.width AND {_PIECE}
-         UNION ALL
-         SELECT number / {BLOCK}, {sql.CASE_BIT}, observed, hits, open, amount, times FROM metrics_casetotal
-         WHERE piece.width = %(quarter)s AND {_PIECE} OFFSET 0
-     ) part
+         -- Each piece is added up first. Sorting all their rows together would not fit in memory.
+         SELECT block, bit_or(cases), {sql.ADD} FROM (
+             SELECT block, cases, observed, hits, open, amount, times FROM metrics_total
+             WHERE piece.width > %(quarter)s AND width = piece.width AND {_PIECE}
+             UNION ALL
+             SELECT number / {BLOCK}, {sql.CASE_BIT}, observed, hits, open, amount, times FROM metrics_casetotal
+             WHERE piece.width = %(quarter)s AND {_PIECE}
+         ) kept GROUP BY block
+     ) part (block, cases, observed, hits, open, amount, times)
 GROUP BY 1, 2, 3, 4
 """
 _COUNTED = f"""
