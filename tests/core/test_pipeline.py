@@ -204,26 +204,3 @@ def test_outside_a_transaction_a_commit_that_fails_says_why(numbers):
         prepared.send("INSERT INTO numbers VALUES (1), (2)")
 
     assert numbers() == []
-
-
-def test_a_plan_that_is_made_while_a_table_is_small_does_not_read_it_whole(numbers):
-    def scans():
-        return prepared.rows("SELECT seq_scan FROM pg_stat_xact_user_tables WHERE relname = 'numbers'")
-
-    add(1)
-    connection.cursor().execute("ANALYZE numbers")
-    with transaction.atomic():
-        before = scans()
-        for _ in range(2):
-            assert prepared.rows("SELECT number FROM numbers WHERE number = %s", [1]) == [(1,)]
-        assert scans() == before
-        assert connection.cursor().execute("SHOW enable_seqscan").fetchone() == ("on",)
-
-
-@in_a_transaction
-def test_a_scan_that_no_index_can_spare_is_neither_compiled_nor_shared_among_processes():
-    prepared.rows("SELECT executor FROM core_heartbeat UNION ALL SELECT error FROM core_stepfailure")
-    with connection.cursor() as cursor:
-        [(name,)] = cursor.execute("SELECT name FROM pg_prepared_statements WHERE statement LIKE 'SELECT executor%'")
-        plan = str(cursor.execute(f"EXPLAIN EXECUTE {name}").fetchall())
-    assert "Seq Scan" in plan and "Gather" not in plan and "JIT" not in plan

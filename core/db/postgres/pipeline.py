@@ -36,16 +36,6 @@ class Command(NamedTuple):
     is_mark: bool = False
 
 
-# A kept plan outlives the sizes that it was made for, so it must not read a whole table that happens to be small now.
-# An unavoidable scan then looks costly enough to compile and to start processes for, so those are turned off too.
-_AVOID_SCANS = Command(
-    b"SELECT set_config('casekeep.scans', current_setting('enable_seqscan'), true),"
-    b" set_config('enable_seqscan', 'off', true), set_config('jit', 'off', true),"
-    b" set_config('max_parallel_workers_per_gather', '0', true)"
-)
-_ALLOW_SCANS = Command(b"SELECT set_config('enable_seqscan', current_setting('casekeep.scans'), true)")
-
-
 class PipelinedConnection(psycopg.Connection[Any]):
     def start_pipeline(self) -> None:
         """Stands in for `__init__`, since Django makes the connection and its class is set afterwards."""
@@ -107,7 +97,6 @@ class PipelinedConnection(psycopg.Connection[Any]):
         if len(self._names) >= MAX_PREPARED:
             self._names.clear()
             commands.insert(0, Command(b"DEALLOCATE ALL"))
-        commands = [each for command in commands for each in self._with_planning(command)]
         if not self.autocommit and self.pgconn.transaction_status == TransactionStatus.IDLE:
             commands.insert(0, Command(self._get_tx_start_command()))
         try:
@@ -120,10 +109,6 @@ class PipelinedConnection(psycopg.Connection[Any]):
             if self.pgconn.pipeline_status != PipelineStatus.OFF:
                 # It was cut short, so the next reply could be taken for another statement's.
                 self.close()
-
-    def _with_planning(self, command: Command) -> tuple[Command, ...]:
-        is_new = command.prepare and (command.sql, command.types) not in self._names
-        return (_AVOID_SCANS, command, _ALLOW_SCANS) if is_new else (command,)
 
     def _exchange(self, commands: list[Command]) -> Generator[Any, Any, None]:
         pgconn = self.pgconn
