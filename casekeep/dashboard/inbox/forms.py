@@ -28,8 +28,9 @@ class _QuickWidgets(Renderer):
     _jinja = Jinja2()
 
     def get_template(self, template_name: str) -> Any:
-        is_widget = template_name.startswith("django/forms/widgets/")
-        return (self._jinja if is_widget else super()).get_template(template_name)
+        if template_name.startswith("django/forms/widgets/"):
+            return self._jinja.get_template(template_name)
+        return super().get_template(template_name)
 
 
 class FilterForm(forms.Form):
