@@ -8,7 +8,7 @@ from uuid import UUID
 from core.db.transactions import action, try_lock_name
 from retention.models import Mention, PendingScan, Record
 from retention.queries import discovery
-from retention.queries.requests import PAPERS
+from retention.queries.requests import without_papers
 from retention.queries.subjects import hashes_of
 from retention.rules.mentions import Found, tag_spellings
 
@@ -50,7 +50,7 @@ def queue_scans(records: Iterable[UUID]) -> int:
 
 def _mentions_in(ids: list[UUID]) -> list[Mention]:
     """A hold's or a request's own papers name their subject on purpose, so they are not indexed."""
-    site_key, records = discovery.site_key(), Record.objects.filter(pk__any=ids).exclude(folder__kind__in=PAPERS)
+    site_key, records = discovery.site_key(), without_papers(Record.objects.filter(pk__any=ids))
     found = [(record.pk, each) for record in records.only("body") for each in discovery.found_in(record.content)]
     keys = {each.identifier: discovery.keys_of(each.identifier) for _, each in found}
     known = Mention.objects.filter(ignored=True, key__any=[key for each in keys.values() for key in each])
