@@ -18,7 +18,7 @@ from retention.queries import reads, sizes
 from retention.queries.dates import unexpired
 from retention.rules.inheritance import purposes_meet
 from retention.rules.objections import is_objected_to
-from retention.rules.vocabulary import Lifetime, Withheld
+from retention.rules.vocabulary import PAPERS, Lifetime, Withheld
 
 _REASONS = {
     Withheld.ERASED: "This record was erased.",
@@ -215,7 +215,7 @@ class Reader:
         if record.destroyed_at:
             return Withheld.ERASED
         # A hold's and a request's own papers are how staff know whom they concern.
-        if record.restricted_at or (record.subject_restricted and record.folder.kind not in ("hold", "request")):
+        if record.restricted_at or (record.subject_restricted and record.folder.kind not in PAPERS):
             return Withheld.RESTRICTED
         limits = [record.purposes, *(joined.split("\n") for joined in record.class_purposes)]
         if not all(purposes_meet(_purposes(self.by), limit) for limit in limits):

@@ -15,7 +15,7 @@ from retention.queries.desk_settings import backups_gone_at
 from retention.queries.objections import unused_purposes
 from retention.queries.requests import KeptView
 from retention.rules import deadlines
-from retention.rules.vocabulary import Regime, RequestKind, RequestStatus
+from retention.rules.vocabulary import PAPERS, Regime, RequestKind, RequestStatus
 
 
 class RequestSummary(Reply):
@@ -103,7 +103,7 @@ def destroyed_for(request: PrivacyRequest) -> QuerySet[Destruction]:
     theirs = Destruction.objects.filter(at__gte=request.executed_at, record__subjects__overlap=request.subjects)
     if request.finished_at:
         theirs = theirs.filter(at__lte=request.finished_at)
-    return theirs.exclude(record__folder__kind__in=requests.PAPERS)
+    return theirs.exclude(record__folder__kind__in=PAPERS)
 
 
 def obstacles_of(request: PrivacyRequest, now: datetime) -> tuple[list[KeptView], list[UUID]]:

@@ -16,10 +16,8 @@ from retention.queries import lineage
 from retention.queries.obstacles import covered_by, obstacle
 from retention.queries.subjects import parse
 from retention.rules import spellings
-from retention.rules.vocabulary import Obstacle, RequestKind
+from retention.rules.vocabulary import PAPERS, Obstacle, RequestKind
 
-# The kinds of folder that hold the desk's own papers.
-PAPERS = ("hold", "request")
 # The kind of record that lists a case's subjects.
 TASK = "task"
 

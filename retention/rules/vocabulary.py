@@ -70,6 +70,8 @@ GRAPH_KINDS = (GRAPH_CHECKPOINT, GRAPH_WRITES, GRAPH_VALUE, GRAPH_GROUP)
 GRAPH_MEMORY, MEMORY_FOLDER = "graph_memory", "memory"
 # The folders that agents' work fills, as against the privacy desk's papers and parked callbacks.
 WORK_FOLDERS = ("case", MEMORY_FOLDER)
+# The kinds of folder that hold the privacy desk's own papers.
+PAPERS = ("hold", "request")
 
 
 class Cause(StrEnum):

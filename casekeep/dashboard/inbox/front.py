@@ -17,12 +17,12 @@ from django.db.models.functions import Cast, Coalesce
 from casekeep.dashboard.inbox.compiling import per_access
 from casekeep.dashboard.inbox.filters import Filters
 from casekeep.dashboard.inbox.models import Snooze
-from casekeep.dashboard.inbox.planning import Planner, row_by_row
 from casekeep.dashboard.inbox.queue import NEVER, Entry, Queue, claims_on_row
 from casekeep.dashboard.inbox.section import AnySection
 from casekeep.dashboard.inbox.sections import BY_KIND, SECTIONS
 from casekeep.dashboard.team.queries import kinds_with_levels
 from core.db import prepared
+from core.db.planning import Planner, row_by_row
 from retention.queries.access import Reader
 
 # How far a section is counted.
@@ -77,11 +77,12 @@ class Front:
                 if each not in long
             }
             horizon = _horizon(limit) if long else NEVER
-            found |= {each: self._by_tiers(each, limit, horizon, planner) for each in long}
+            found |= {each: self._by_tiers(each, without[each], limit, horizon, planner) for each in long}
         return {each: found[each] for each in sections if found[each]}
 
-    def _by_tiers(self, section: AnySection, limit: int, horizon: datetime, planner: Planner) -> list[UUID]:
-        without = self._put_aside_in(section)
+    def _by_tiers(
+        self, section: AnySection, without: list[UUID], limit: int, horizon: datetime, planner: Planner
+    ) -> list[UUID]:
         found: list[UUID] = []
         for number, tier in enumerate(section.tiers(horizon)):
             if len(found) < limit:

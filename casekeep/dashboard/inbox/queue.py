@@ -9,19 +9,19 @@ from functools import cached_property
 from typing import Any
 from uuid import UUID
 
-from django.db import connection, transaction
+from django.db import transaction
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum, TextField, Value
 from django.db.models.functions import Coalesce
 
 from casekeep.dashboard.inbox.compiling import per_access
 from casekeep.dashboard.inbox.filters import Filters, Order
 from casekeep.dashboard.inbox.models import Claim, Snooze
-from casekeep.dashboard.inbox.planning import row_by_row
 from casekeep.dashboard.inbox.section import AnySection
 from casekeep.dashboard.inbox.sections import BY_KIND, SECTIONS
 from cases.models import Case, Workflow
 from cases.queries.search import with_words
 from cases.queries.spellings import stored_spellings
+from core.db.planning import row_by_row, skip_compiling
 from core.rules.names import normal_form
 from retention.queries.access import Reader, case_folders_open_to
 
@@ -275,7 +275,6 @@ def _union(parts: Sequence[QuerySet[Any, Any]]) -> QuerySet[Any, Any]:
 
 
 def _fetch(rows: QuerySet[Any, Any]) -> list[Any]:
-    """With so many subqueries, PostgreSQL would take far longer to compile the query than to run it."""
-    with transaction.atomic(), connection.cursor() as cursor:
-        cursor.execute("SET LOCAL jit = off")
+    with transaction.atomic():
+        skip_compiling()
         return list(rows)

@@ -10,10 +10,10 @@ from uuid import UUID
 from django.db.models import QuerySet, Subquery
 
 from casekeep.dashboard.inbox.compiling import per_access
-from casekeep.dashboard.inbox.planning import row_by_row
 from casekeep.dashboard.inbox.queue import claims_on_row
 from casekeep.dashboard.inbox.section import AnySection, Item
 from cases.queries.titles import case_titles
+from core.db.planning import row_by_row
 from retention.queries.access import Reader
 
 

@@ -8,7 +8,6 @@ from django import forms
 from django.http import QueryDict
 from django.utils import timezone
 
-from casekeep.dashboard.inbox.planning import row_by_row
 from casekeep.dashboard.metrics.forms import DayField
 from casekeep.dashboard.metrics.periods import midnight
 from cases.queries.past_proposals import History, Tool
@@ -16,6 +15,7 @@ from cases.rules.simulation import Count, Replayed, TrialEffect
 from cases.rules.tool_amounts import ToolAmount
 from cases.rules.vocabulary import Origin
 from core.db import clock
+from core.db.planning import row_by_row
 from core.errors import Invalid
 from core.models import Actor
 from core.rules import jsontext

@@ -10,11 +10,11 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 
 from casekeep.dashboard.inbox.filters import Filters
-from casekeep.dashboard.inbox.planning import row_by_row
 from casekeep.dashboard.inbox.queue import Entry, Queue
 from casekeep.dashboard.inbox.section import AnySection
 from casekeep.dashboard.inbox.sections import SECTIONS
 from casekeep.dashboard.team.queries import kinds_with_levels
+from core.db.planning import row_by_row
 from retention.queries.access import Reader, case_folders_open_to
 
 PREVIEW_ROWS = 5

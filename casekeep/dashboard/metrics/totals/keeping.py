@@ -13,6 +13,7 @@ from casekeep.dashboard.metrics.observations import CHANGES_AT, OBSERVATIONS
 from casekeep.dashboard.metrics.totals import sql
 from casekeep.dashboard.metrics.totals.sql import DAY, HOUR, QUARTER
 from core.db import clock
+from core.db.planning import skip_compiling
 from core.db.transactions import action, lock_names
 
 BATCH = 2000
@@ -130,8 +131,7 @@ def work_batch() -> int:
 def recount(ids: list[UUID], now: datetime) -> None:
     """Count these cases again. It locks nothing that an agent needs: a change made meanwhile leaves its case due."""
     lock_names([LOCK])
-    # Compiling so long a query would take seconds.
-    sql.run("SET LOCAL jit = off", now)
+    skip_compiling()
     # Before the cases are read, so that every change that is struck off is one that will be seen.
     Change.objects.filter(case__any=ids).delete()
     Recount.objects.filter(case__any=ids).delete()

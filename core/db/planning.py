@@ -1,4 +1,4 @@
-"""Steering PostgreSQL's planner, for queries that need only a few rows."""
+"""Steering PostgreSQL's planner."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,6 +23,11 @@ class Planner:
         if may_sort != self.may_sort:
             prepared.send(_SORTING, ["on" if may_sort else "off"])
             self.may_sort = may_sort
+
+
+def skip_compiling() -> None:
+    """Until the transaction ends. For a query so long that compiling it would take far longer than running it."""
+    prepared.send("SET LOCAL jit = off")
 
 
 @contextmanager
