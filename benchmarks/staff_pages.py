@@ -36,7 +36,8 @@ def keep_totals():
         while keeping.work_batch():
             pass
         cursor.execute(
-            "VACUUM ANALYZE metrics_change, metrics_recount, metrics_series, metrics_casetotal, metrics_total"
+            "VACUUM ANALYZE metrics_change, metrics_recount, metrics_series, metrics_casetotal, metrics_total, "
+            "metrics_waitingitem"
         )
 
 

@@ -6,7 +6,7 @@ import math
 import os
 import socket
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import Any, cast
@@ -23,6 +23,7 @@ from core.models.jobs import Heartbeat, StepFailure
 from core.schedule import INTERVALS, OPTIONAL, TASK
 from core.step_pool import StepPool
 from core.waking import Waker
+from core.web.paging import MAX_COUNT, count_label
 
 TIME_SLICE_SECONDS = 10
 PURGE_BATCH = 1000
@@ -30,12 +31,13 @@ LATENESS_MARGIN = timedelta(seconds=15)
 
 # It writes nothing over a gap that has not been recorded.
 _BEAT = """
-INSERT INTO core_heartbeat AS beat (job, executor, ran_at) VALUES (%s, %s, clock_timestamp() + %s)
-ON CONFLICT (job) DO UPDATE SET executor = excluded.executor, ran_at = excluded.ran_at
+INSERT INTO core_heartbeat AS beat (job, executor, busy, ran_at) VALUES (%s, %s, %s, clock_timestamp() + %s)
+ON CONFLICT (job) DO UPDATE SET executor = excluded.executor, busy = excluded.busy, ran_at = excluded.ran_at
 WHERE excluded.ran_at - beat.ran_at <= %s OR beat.late_at > beat.ran_at
 """
 
 Rows = Callable[[datetime], QuerySet[Any, Any]]
+Due = Callable[[datetime], QuerySet[Any, Any] | Iterable[QuerySet[Any, Any]]]
 
 _started = time.monotonic()
 
@@ -50,10 +52,10 @@ class StepFailed(Problem):
 
 @dataclass(frozen=True)
 class Step:
-    """One part of a job. `work` does a bounded batch and returns its size. `due` counts the rows that are waiting."""
+    """One part of a job. `work` does a bounded batch and returns its size. `due` gives the rows that are waiting."""
 
     work: Callable[[], int]
-    due: Callable[[datetime], int]
+    due: Due
     # While this holds, the step has nothing due.
     paused: Callable[[], object] = bool
     # Its own threads, if it waits for other systems.
@@ -62,11 +64,17 @@ class Step:
     rows: Rows | None = None
     # A worker runs it no more often than this.
     min_gap: timedelta = timedelta()
+    # Finding its rows takes a look at all open work, however few are due.
+    sweeps: bool = False
 
     @property
     def name(self) -> str:
         function = self.work.func if isinstance(self.work, functools.partial) else self.work
         return f"{function.__module__}.{function.__qualname__}"
+
+    def count_due(self, now: datetime, limit: int | None) -> int:
+        due = self.due(now)
+        return sum(rows.order_by()[:limit].count() for rows in ([due] if isinstance(due, QuerySet) else due))
 
 
 class JobRun:
@@ -91,9 +99,13 @@ class JobRun:
                 StepFailure.objects.filter(job=self.job, step=step.name).update(recovered=True)
         return done
 
-    def due(self, steps: Sequence[Step]) -> int:
-        now = clock.now()
-        return sum(self._attempt(step, functools.partial(step.due, now)) for step in steps)
+    def due(self, steps: Sequence[Step], limit: int | None = None) -> int:
+        """It stops counting once it has reached `limit`."""
+        now, count = clock.now(), 0
+        for step in steps:
+            if limit is None or count < limit:
+                count += self._attempt(step, functools.partial(step.count_due, now, limit))
+        return count
 
     def require_success(self) -> None:
         if self.errors:
@@ -145,6 +157,12 @@ class Job:
     def backlog(self) -> int:
         return JobRun(self.name).due(self.steps)
 
+    def backlog_label(self, beat: Heartbeat | None, now: datetime) -> str:
+        """The backlog for a page. A sweep that has just found nothing is taken at its word."""
+        is_resting = beat and not (beat.busy or self.is_late(now - beat.ran_at))
+        steps = [step for step in self.steps if not (step.sweeps and is_resting)]
+        return count_label(JobRun(self.name).due(steps, MAX_COUNT + 1), MAX_COUNT)
+
     def run_batch(self) -> int:
         """One batch of every step that has work, in this thread."""
         run = JobRun(self.name)
@@ -173,7 +191,7 @@ class Job:
                 if step.pool:
                     step.pool.offer(functools.partial(self._work_in_pool, step, step.pool))
             done = run.work([step for step in steps if step.pool is None])
-            self._beat()
+            self._beat(busy=bool(done or run.errors))
             if not done:
                 return None
             self._log(done)
@@ -213,13 +231,13 @@ class Job:
 
     def _batch(self, run: JobRun, steps: list[Step]) -> int:
         done = run.work(self._with_work(steps))
-        self._beat()
+        self._beat(busy=bool(done or run.errors))
         return done
 
-    def _beat(self) -> None:
+    def _beat(self, *, busy: bool) -> None:
         executor = f"{socket.gethostname()}:{os.getpid()}"
         # A gap may have fallen in the middle of the batch.
-        while not prepared.run(_BEAT, [self.name, executor, clock.shift(), self.late_after]):
+        while not prepared.run(_BEAT, [self.name, executor, busy, clock.shift(), self.late_after]):
             self._record_lateness()
 
     def _log(self, done: int) -> None:
@@ -265,20 +283,25 @@ def register(
     *,
     work: Callable[[], int],
     rows: Rows | None = None,
-    due: Callable[[datetime], int] | None = None,
+    due: Due | None = None,
     paused: Callable[[], object] = bool,
     threads: int = 0,
     min_gap: timedelta = timedelta(),
+    sweeps: bool = False,
 ) -> None:
     """Add a step to a job. Each app does this in its `tasks` module.
 
     With `rows`, the step costs next to nothing while there are none, so there must be some whenever it has work. The
-    function runs once, with an expression for the time: it may only build a queryset. `due` defaults to their count.
+    function runs once, with an expression for the time: it may only build a queryset. `due` defaults to them.
 
     A step that calls another system must ask for `threads` of its own, so that a slow answer delays no other step.
     """
-    count = due or (lambda now: rows(now).count() if rows else 0)
-    _jobs[job].steps.append(Step(work, count, paused, StepPool(threads) if threads else None, rows, min_gap))
+    pool = StepPool(threads) if threads else None
+    _jobs[job].steps.append(Step(work, due or rows or nothing_due, paused, pool, rows, min_gap, sweeps))
+
+
+def nothing_due(now: datetime) -> tuple[()]:
+    return ()
 
 
 def register_purge(job: str, expired: Rows) -> None:

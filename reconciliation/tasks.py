@@ -20,7 +20,7 @@ jobs.register("reconciliation", work=callbacks.forget_old, rows=too_old)
 jobs.register("reconciliation", work=callbacks.forget_erased, rows=lambda now: erased())
 jobs.register("reconciliation", work=rechecks.run_batch, rows=lambda now: rechecks.pending())
 jobs.register(
-    "reconciliation", work=planning.repair, due=lambda now: unplanned().count(), min_gap=timedelta(seconds=30)
+    "reconciliation", work=planning.repair, due=lambda now: unplanned(), sweeps=True, min_gap=timedelta(seconds=30)
 )
 jobs.register("reconciliation", work=connector_tasks.run_some, rows=due, threads=12)
 jobs.register("reconciliation", work=postponing.postpone_sends, rows=to_postpone)
@@ -29,6 +29,7 @@ jobs.register("reconciliation", work=sources.refresh_one, rows=sources_due, thre
 jobs.register(
     "reconciliation",
     work=connector_tasks.mark_overdue,
-    due=lambda now: past_deadline(now).count(),
+    due=past_deadline,
+    sweeps=True,
     min_gap=timedelta(seconds=10),
 )

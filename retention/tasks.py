@@ -24,9 +24,9 @@ _register_pausable = partial(jobs.register, "expiry", paused=expiry_pauses)
 jobs.register(
     "expiry", work=propagation.spread_dates, rows=lambda now: propagation.pending(PendingPropagation.NEW_DATES)
 )
-_register_pausable(work=destruction.queue_expired, due=lambda now: obstacles.expired(now).count())
+_register_pausable(work=destruction.queue_expired, due=obstacles.expired)
 _register_pausable(work=partial(destruction.destroy_batch, routine=True), due=partial(obstacles.backlog, routine=True))
-_register_pausable(work=destruction.forget_old_reads, due=lambda now: reads.expired(now).count())
+_register_pausable(work=destruction.forget_old_reads, due=reads.expired)
 jobs.register(journal_checks.JOB, work=journal_checks.check_batch, rows=lambda now: journal_checks.running())
 
 jobs.register(
@@ -41,7 +41,7 @@ jobs.register("propagation", work=copies.send_notices, rows=lambda now: unsent()
 jobs.register("propagation", work=copies.note_deliveries, rows=lambda now: delivered())
 jobs.register("propagation", work=request_progress.advance_requests, rows=lambda now: request_progress.running())
 
-jobs.register("discovery", work=scanning.scan_batch, due=lambda now: discovery.unscanned().count())
-jobs.register("discovery", work=scanning.queue_rehashing, due=lambda now: discovery.under_another_key().count())
+jobs.register("discovery", work=scanning.scan_batch, due=lambda now: discovery.unscanned())
+jobs.register("discovery", work=scanning.queue_rehashing, due=lambda now: discovery.under_another_key())
 # Nothing waits for this, so it adds nothing to the backlog.
-jobs.register("discovery", work=tallies.fold_batch, rows=lambda now: TallyChange.objects.all(), due=lambda now: 0)
+jobs.register("discovery", work=tallies.fold_batch, rows=lambda now: TallyChange.objects.all(), due=jobs.nothing_due)

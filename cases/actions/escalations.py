@@ -1,6 +1,7 @@
 """The job that escalates cases which nobody may be looking after, and ends that when someone is."""
 
 from datetime import datetime
+from typing import Any
 from uuid import UUID
 
 from django.contrib.postgres.expressions import ArraySubquery
@@ -30,8 +31,8 @@ def cases_with_concern(concern: Concern, now: datetime) -> QuerySet[Case]:
     return cases.filter(is_idle(now)).exclude(next_review_at__gt=now)
 
 
-def backlog(now: datetime) -> int:
-    return sum(_to_raise(concern, now).count() + _to_end(concern, now).count() for concern in _WATCHED)
+def backlog(now: datetime) -> list[QuerySet[Any]]:
+    return [rows(concern, now) for concern in _WATCHED for rows in (_to_raise, _to_end)]
 
 
 def escalate_batch() -> int:

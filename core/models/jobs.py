@@ -9,6 +9,8 @@ class Heartbeat(models.Model):
     job = NameField(primary_key=True)
     executor = NameField()
     ran_at = models.DateTimeField()
+    # Its last batch found work or failed, so more may be waiting.
+    busy = models.BooleanField(default=False, db_default=False)
     # The last run that came late: when, how long after it was due, and how much was waiting for it.
     late_at = models.DateTimeField(null=True)
     late_by = models.DurationField(null=True)

@@ -5,11 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
-from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Value, When
 
 from core.models import Actor
-from retention.models import Mention, Record, Subject
+from retention.models import Mention, PendingScan, Record, Subject
 from retention.queries import discovery, tallies
 from retention.queries.access import Reader
 from retention.rules.mentions import Found, MentionKind
@@ -45,14 +44,14 @@ class Report:
 
 def report(now: datetime) -> Report:
     """The worst first."""
-    records, mentions = discovery.in_cases(now), Mention.objects.filter(certain=True, ignored=False)
-    counted = {
-        "unscanned": records.filter(discovery.is_queued()),
-        "mentioning": records.filter(pk__in=mentions.values("record")),
-        "untagged": Record.objects.filter(pk__in=discovery.discoveries(now).values("record")),
+    in_cases = Q(record__in=discovery.in_cases(now).values("pk"))
+    found = {
+        "records": _kept(),
+        "unscanned": _by_writer(PendingScan.objects.filter(in_cases)),
+        "mentioning": _by_writer(Mention.objects.filter(in_cases, certain=True, ignored=False)),
+        "untagged": _by_writer(discovery.discoveries(now)),
     }
     total, workflows, agents = Coverage(None), dict[str | None, Coverage](), dict[str | None, Coverage]()
-    found = {"records": _usable(now), **{field: _by_writer(rows) for field, rows in counted.items()}}
     for field, counts in found.items():
         for (workflow, agent), count in counts.items():
             of_workflow = workflows.setdefault(workflow, Coverage(workflow))
@@ -64,20 +63,19 @@ def report(now: datetime) -> Report:
     return Report(total, by_workflow, by_agent)
 
 
-def _usable(now: datetime) -> Counter[tuple[str | None, str | None]]:
-    """`discovery.in_cases` by workflow and author: all that are kept, less the few that may not be used."""
+def _kept() -> Counter[tuple[str | None, str | None]]:
+    """The records that cases hold, by workflow and author. Those that wait to be destroyed are among them."""
     names = dict(Actor.objects.values_list("pk", "name"))
     kept = Counter[tuple[str | None, str | None]]()
     for (workflow, author), figures in tallies.by("scope", "author", folder_kind__in=WORK_FOLDERS).items():
         kept[workflow, names.get(author)] += figures["records"]
-    restricted = ArraySubquery(Subject.objects.filter(restricted_at__isnull=False).values("pk"))
-    unusable = Q(expires_at__lte=now) | Q(restricted_at__isnull=False) | Q(subjects__overlap=restricted)
-    return kept - _by_writer(Record.objects.filter(unusable, destroyed_at=None, folder__kind__in=WORK_FOLDERS))
+    return +kept
 
 
-def _by_writer(records: QuerySet[Record]) -> Counter[tuple[str | None, str | None]]:
-    rows = records.values_list("folder__scope", "author__name").annotate(Count("pk"))
-    return Counter({(workflow, author): count for workflow, author, count in rows})
+def _by_writer(rows: QuerySet[Mention] | QuerySet[PendingScan]) -> Counter[tuple[str | None, str | None]]:
+    """How many records these rows are about."""
+    counts = rows.values_list("record__folder__scope", "record__author__name").annotate(Count("record", distinct=True))
+    return Counter({(workflow, author): count for workflow, author, count in counts})
 
 
 def with_standing(mentions: QuerySet[Mention]) -> QuerySet[Mention]:

@@ -53,10 +53,10 @@ def any_pending() -> bool:
     return bool(prepared.rows(f"SELECT FROM {PendingDisposal._meta.db_table} LIMIT 1"))
 
 
-def backlog(now: datetime, *, routine: bool) -> int:
+def backlog(now: datetime, *, routine: bool) -> list[QuerySet[PendingDisposal]]:
     if not any_pending():
-        return 0
-    return pending_disposals(routine=routine).filter(obstacle="").count() + freed(now, routine=routine).count()
+        return []
+    return [pending_disposals(routine=routine).filter(obstacle=""), freed(now, routine=routine)]
 
 
 def expired(now: datetime) -> QuerySet[Record]:

@@ -74,12 +74,13 @@ def disposals(request: PageRequest) -> HttpResponse:
     waiting = (
         PendingDisposal.objects.exclude(obstacle="").order_by("obstacle").values_list("obstacle").annotate(Count("pk"))
     )
-    ran_at = dict(Heartbeat.objects.values_list("job", "ran_at"))
+    beats, now = Heartbeat.objects.in_bulk(), clock.now()
+    disposing = [(jobs.registered()[name], beats.get(name)) for name in ("expiry", "propagation")]
     context = {
         "title": "Disposal log",
         "form": form,
         "page": bounded_page(entries.order_by("-id"), request.GET.get("page"), PER_PAGE),
-        "jobs": [(name, jobs.registered()[name].backlog(), ran_at.get(name)) for name in ("expiry", "propagation")],
+        "jobs": [(job.name, job.backlog_label(beat, now), beat and beat.ran_at) for job, beat in disposing],
         "waiting": [{"obstacle": name, "records": count, "why": WHY_KEPT[Obstacle(name)]} for name, count in waiting],
     }
     return render(request, "retention/desk/disposals.html", context)

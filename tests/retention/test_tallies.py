@@ -8,7 +8,7 @@ from django.db import connection
 from core.db import clock, prepared
 from retention.actions import tallies
 from retention.models import Record, TallyChange, TallyTotal
-from retention.queries import coverage, discovery, inventory
+from retention.queries import coverage, inventory
 from tests.support.tallies import assert_tallies_are_true
 
 
@@ -48,8 +48,8 @@ def test_they_stay_true_through_every_change_however_far_folding_has_got(world, 
         for _ in range(rng.randint(0, 4)):
             tallies.fold_batch()
         assert_tallies_are_true()
-        now = clock.now()
-        assert coverage.report(now).total.records == discovery.in_cases(now).count()
+        kept = Record.objects.filter(folder__kind="case", destroyed_at=None)
+        assert coverage.report(clock.now()).total.records == kept.count()
 
     assert Record.objects.exclude(destroyed_at=None).exists()
     world.run("discovery")

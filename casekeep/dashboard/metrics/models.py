@@ -6,6 +6,7 @@ from django.db import models
 
 from casekeep.dashboard.metrics.catalogue import METRICS
 from casekeep.dashboard.metrics.measures import MEASURES
+from cases.models import Case
 from core.fields import NameField
 from core.models import Actor
 from retention.models import Folder
@@ -40,7 +41,7 @@ class PriorFigure(models.Model):
 
 
 class Change(models.Model):
-    """A case that has changed since it was counted. Triggers on events, records and proposals add the rows.
+    """A case that has changed since it was counted. Triggers add the rows.
 
     Each transaction adds its own, so no writer ever waits for another, or for the job.
     """
@@ -118,6 +119,21 @@ class Total(Sums):
     block = models.IntegerField()
     # Which of the block's cases are in it, so that one that is in several totals still counts once.
     cases = CaseBitsField()
+
+
+class WaitingItem(models.Model):
+    """An item of the inbox, as it was when its case was last counted."""
+
+    pk = models.CompositePrimaryKey("case", "kind", "item")
+    case = models.ForeignKey(Case, models.PROTECT, related_name="+", db_index=False, db_constraint=False)
+    kind = NameField()
+    item = models.UUIDField()
+    workflow = NameField()
+    currency = NameField(null=True)
+    amount = models.DecimalField(max_digits=20, decimal_places=4, null=True)
+    since = models.DateTimeField(db_index=True)
+    due = models.DateTimeField(null=True, db_index=True)
+    warn = models.DateTimeField(null=True)
 
 
 class Alert(models.Model):

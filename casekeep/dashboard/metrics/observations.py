@@ -187,11 +187,13 @@ LABELS = {
     "destinations": ("destination", "each purpose"),
     "providers": ("provider", "actor", "workflow"),
 }
-# Each time that is compared with the present above, and its case.
+# Each time that is compared with the present, above or in a kept section of the inbox, and its case.
 CHANGES_AT = """
     SELECT id, active_at + %(idle)s FROM cases_case WHERE status = 'open'
     UNION ALL SELECT id, next_review_at FROM cases_case WHERE status = 'open'
     UNION ALL SELECT case_id, until FROM cases_wait WHERE ended_at IS NULL
     UNION ALL SELECT case_id, send_by FROM cases_attempt WHERE status = 'in_flight'
+    UNION ALL SELECT case_id, settle_by FROM cases_attempt WHERE status = ANY(%(unsettled)s)
+    UNION ALL SELECT case_id, changed_at + %(unverified_after)s FROM cases_attempt WHERE status = 'acknowledged'
     UNION ALL SELECT case_id, due_at FROM cases_handoff WHERE status = 'offered'
 """

@@ -3,8 +3,10 @@
 from collections.abc import Iterator, Sequence
 from datetime import datetime
 from functools import cache
+from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 
 from casekeep.dashboard.notices import wording
 from casekeep.dashboard.notices.kinds import Kind
@@ -37,8 +39,8 @@ def by_webhook(preference: Preference, kind: Kind) -> Webhook | None:
     return webhook if webhook and not webhook.gone and kind not in preference.not_by_webhook else None
 
 
-def backlog(now: datetime) -> int:
-    return sum(topic.unnotified(person, now).count() for person, topics in _due(now) for topic in topics)
+def backlog(now: datetime) -> Iterator[QuerySet[Any]]:
+    return (topic.unnotified(person, now) for person, topics in _due(now) for topic in topics)
 
 
 def raise_batch() -> int:

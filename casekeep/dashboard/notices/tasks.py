@@ -15,5 +15,5 @@ def expired(now: datetime) -> QuerySet[Notice]:
 
 
 jobs.register_purge("notices", expired)
-jobs.register("notices", work=creation.raise_batch, due=creation.backlog)
-jobs.register("notices", work=mailing.mail_batch, due=lambda now: mailing.due(now).count(), threads=1)
+jobs.register("notices", work=creation.raise_batch, due=creation.backlog, sweeps=True)
+jobs.register("notices", work=mailing.mail_batch, due=mailing.due, threads=1)

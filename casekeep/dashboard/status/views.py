@@ -120,7 +120,7 @@ def _job_row(job: jobs.Job, beat: Heartbeat | None, now: datetime) -> dict[str, 
         "name": job.name,
         "every": job.every,
         "beat": beat,
-        "backlog": job.backlog(),
+        "backlog": job.backlog_label(beat, now),
         "late": late,
         "late_by": idle - job.every if late and idle else None,
         # A late run that began and never finished did no work.

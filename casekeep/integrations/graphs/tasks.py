@@ -2,4 +2,4 @@ from casekeep.integrations.graphs import idle
 from cases.queries.idle import idle_threads
 from core import jobs
 
-jobs.register("escalation", work=idle.close_batch, due=lambda now: idle_threads(now).count())
+jobs.register("escalation", work=idle.close_batch, due=idle_threads, sweeps=True)

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 from casekeep.dashboard.status import alerts
+from cases.actions import escalations
 from cases.models import Freeze
 from core import jobs
 from core.models import Heartbeat
@@ -37,6 +38,27 @@ def test_a_late_run_is_remembered_with_what_waited_for_it(client, administrator,
     shown = client.get("/status/").text
     assert LATE not in shown
     assert f"late, with {waiting} waiting" in shown
+
+
+def test_a_backlog_is_counted_up_to_a_bound_and_a_sweep_only_if_it_may_have_work(
+    client, administrator, world, monkeypatch
+):
+    def backlog():
+        return next(row["backlog"] for row in client.get("/status/").context["jobs"] if row["name"] == "escalation")
+
+    for _ in range(3):
+        world.open()
+    world.wait(days=3, seconds=-30)
+    world.run("escalation")
+    world.wait(minutes=1)
+    assert backlog() == "0"
+    world.wait(minutes=5)
+    assert backlog() == "3"
+    monkeypatch.setattr(escalations, "BATCH", 1)
+    jobs.registered()["escalation"].run_batch()
+    assert backlog() == "2"
+    monkeypatch.setattr(jobs, "MAX_COUNT", 1)
+    assert backlog() == "1+"
 
 
 def test_the_warnings_cost_one_query(world, django_assert_num_queries):

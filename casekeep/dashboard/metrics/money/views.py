@@ -121,7 +121,9 @@ def _listed(
 ) -> dict[str, Any]:
     """A page of writes, the largest first. They have a total only if they are all in `currency`."""
     in_order = writes.select_related("case", "revision__by").order_by("currency", "-amount", "-dispatched_at", "pk")
-    rows = list(in_order[(shown.number - 1) * PER_PAGE : shown.end_index()])
+    # Whole rows are too wide to sort quickly.
+    ids = list(in_order.values_list("pk", flat=True)[(shown.number - 1) * PER_PAGE : shown.end_index()])
+    rows = list(in_order.filter(pk__any=ids))
     return {
         "page": shown,
         "rows": [(attempt, attempt.status_at(now)) for attempt in rows],

@@ -1,37 +1,36 @@
-"""What Now shows of everybody's inbox. One query adds it up, since each union of the sections is slow to plan."""
+"""What Now shows of everybody's inbox: the kept items, with those of the cases that have changed read afresh."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from django.db import connection
 from django.db.models import Q, QuerySet
 
 from casekeep.dashboard.inbox.filters import Filters
 from casekeep.dashboard.inbox.queue import Entry, Queue
 from casekeep.dashboard.inbox.section import AnySection
-from casekeep.dashboard.inbox.sections import SECTIONS
-from casekeep.dashboard.team.queries import kinds_with_levels
+from casekeep.dashboard.metrics.models import WaitingItem
+from casekeep.dashboard.metrics.totals import keeping, sql, waiting
 from core.db.planning import row_by_row
 from retention.queries.access import Reader, case_folders_open_to
 
 PREVIEW_ROWS = 5
-_COLUMNS = ["item_kind", "item_pk", "item_currency", "item_amount", "item_since", "item_due", "item_warn"]
 # A row for each group, with the keys of those of its kind that are among the oldest, and among those due next.
 _SUMMARY = f"""
-    WITH found (kind, pk, currency, amount, since, due, warn) AS MATERIALIZED ({{}}),
-    item AS NOT MATERIALIZED (
-        SELECT kind, pk, coalesce(currency, '') AS currency, amount, since, due,
-               due <= now AS late, warn <= now AND due > now AS soon
-        FROM (SELECT %s::timestamptz AS now) clock, found
-    ),
-    oldest AS MATERIALIZED (SELECT kind, pk FROM item ORDER BY since, pk LIMIT {PREVIEW_ROWS}),
-    due_next AS MATERIALIZED (SELECT kind, pk FROM item WHERE soon ORDER BY due, pk LIMIT {PREVIEW_ROWS})
-    SELECT ARRAY(SELECT pk FROM oldest WHERE kind = item.kind), ARRAY(SELECT pk FROM due_next WHERE kind = item.kind),
-           kind, currency, count(*), count(*) FILTER (WHERE late), count(*) FILTER (WHERE soon), sum(amount), min(since)
-    FROM item GROUP BY kind, currency
+    WITH afresh AS MATERIALIZED ({{afresh}}),
+    found ({waiting.COLUMNS}) AS NOT MATERIALIZED ({{kept}} UNION ALL TABLE afresh),
+    oldest AS MATERIALIZED (SELECT kind, item FROM found ORDER BY since, item LIMIT {PREVIEW_ROWS}),
+    due_next AS MATERIALIZED (
+        SELECT kind, item FROM found WHERE warn <= %(now)s AND due > %(now)s ORDER BY due, item LIMIT {PREVIEW_ROWS}
+    )
+    SELECT ARRAY(SELECT item FROM oldest WHERE kind = found.kind),
+           ARRAY(SELECT item FROM due_next WHERE kind = found.kind),
+           kind, coalesce(currency, ''), count(*), count(*) FILTER (WHERE due <= %(now)s),
+           count(*) FILTER (WHERE warn <= %(now)s AND due > %(now)s), sum(amount), min(since)
+    FROM found GROUP BY 3, 4
 """
 
 
@@ -60,12 +59,17 @@ class Backlog:
 
 
 def load_backlog(reader: Reader, workflow: str) -> Backlog:
-    timed = kinds_with_levels()
-    first, *rest = (_items(each, reader, workflow, timed=each.key in timed) for each in SECTIONS if not each.personal)
-    union, values = first.union(*rest, all=True).query.sql_with_params()
-    with row_by_row(), connection.cursor() as cursor:
-        cursor.execute(_SUMMARY.format(union), [*values, reader.now])
-        rows = cursor.fetchall()
+    behind = keeping.behind(reader.now)
+    first, *rest = waiting.afresh(_changed(reader, workflow, behind))
+    kept = WaitingItem.objects.filter(
+        case_folders_open_to(reader.by, "case__folder"),
+        Q(workflow=workflow) if workflow else Q(),
+        Q(kind=None) if behind is None else ~Q(case__id__any=behind),
+    )
+    afresh, afresh_values = sql.named(first.union(*rest, all=True), "afresh")
+    stored, stored_values = sql.named(kept.values_list(*waiting.FIELDS), "kept")
+    with row_by_row():
+        rows = sql.run(_SUMMARY.format(afresh=afresh, kept=stored), reader.now, **afresh_values, **stored_values)
     groups = sorted((Group(*row[2:]) for row in rows), key=lambda each: each.currency)
     oldest, due_next = (_entries(reader, {row[2]: row[column] for row in rows}) for column in (0, 1))
     oldest.sort(key=lambda each: (each.since, each.pk))
@@ -73,13 +77,17 @@ def load_backlog(reader: Reader, workflow: str) -> Backlog:
     return Backlog(groups, oldest, due_next)
 
 
-def _items(section: AnySection, reader: Reader, workflow: str, *, timed: bool) -> QuerySet[Any, Any]:
-    rows = section.waiting(reader.now).filter(
-        case_folders_open_to(reader.by, f"{section.to_case}folder"),
-        Q((f"{section.to_case}workflow", workflow)) if workflow else Q(),
-    )
-    columns = section.columns(timed=timed)
-    return rows.order_by().values_list(*(columns[name] for name in _COLUMNS))
+def _changed(reader: Reader, workflow: str, behind: list[UUID] | None) -> Iterator[tuple[AnySection, QuerySet[Any]]]:
+    """The rows that are not kept, or may be out of date. If the totals are far behind, that is all of them."""
+    for section in waiting.SHARED:
+        case, is_whole = section.to_case, behind is None or not section.kept
+        if is_whole or behind:
+            rows = section.waiting(reader.now).filter(
+                case_folders_open_to(reader.by, f"{case}folder"),
+                Q((f"{case}workflow", workflow)) if workflow else Q(),
+                Q() if is_whole else Q((f"{case}id__any", behind)),
+            )
+            yield section, rows
 
 
 def _entries(reader: Reader, keys: dict[str, list[UUID]]) -> list[Entry]:

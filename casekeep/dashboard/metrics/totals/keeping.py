@@ -8,9 +8,10 @@ from django.conf import settings
 from django.db import connection
 from django.db.models import Q, QuerySet
 
+from casekeep.dashboard.inbox.effects import UNVERIFIED_AFTER
 from casekeep.dashboard.metrics.models import BLOCK, Change, Recount
 from casekeep.dashboard.metrics.observations import CHANGES_AT, OBSERVATIONS
-from casekeep.dashboard.metrics.totals import sql
+from casekeep.dashboard.metrics.totals import sql, waiting
 from casekeep.dashboard.metrics.totals.sql import DAY, HOUR, QUARTER
 from core.db import clock
 from core.db.planning import skip_compiling
@@ -107,20 +108,25 @@ def due(now: datetime) -> QuerySet[Any, Any]:
     )
 
 
+def behind(now: datetime) -> list[UUID] | None:
+    """Those that are due, or None if they are more than a batch."""
+    ids = [row["case"] for row in due(now)[: BATCH + 1]]
+    return ids if len(ids) <= BATCH else None
+
+
 def catch_up(now: datetime) -> bool:
     """Count what has changed up to now, unless that is more than a batch. Returns whether the totals are up to date."""
-    behind = [row["case"] for row in due(now)[: BATCH + 1]]
-    if 0 < len(behind) <= BATCH:
-        recount(behind, now)
-    return len(behind) <= BATCH
+    if ids := behind(now):
+        recount(ids, now)
+    return ids is not None
 
 
 def work_batch() -> int:
     """Only a full batch is reported. Otherwise the job would never rest while any agent was at work."""
     now = clock.now()
-    waiting, values = due(now).query.sql_with_params()
+    changed, values = due(now).query.sql_with_params()
     with connection.cursor() as cursor:
-        cursor.execute(_OLDEST.format(waiting), [*values, BATCH])
+        cursor.execute(_OLDEST.format(changed), [*values, BATCH])
         ids = [id for (id,) in cursor.fetchall()]
     if ids:
         recount(ids, now)
@@ -135,7 +141,8 @@ def recount(ids: list[UUID], now: datetime) -> None:
     # Before the cases are read, so that every change that is struck off is one that will be seen.
     Change.objects.filter(case__any=ids).delete()
     Recount.objects.filter(case__any=ids).delete()
-    sql.run(_SCHEDULE, now, ids=ids, idle_days=settings.IDLE_DAYS)
+    sql.run(_SCHEDULE, now, ids=ids, idle_days=settings.IDLE_DAYS, unverified_after=UNVERIFIED_AFTER)
+    waiting.keep(ids, now)
     if changed := sql.run(_COUNT_CASES, now, ids=ids, quarter=QUARTER):
         spans = dict(zip(("series", "starts", "blocks"), map(list, zip(*changed, strict=True)), strict=True))
         for width, parts in _PARTS.items():

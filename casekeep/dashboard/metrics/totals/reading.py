@@ -123,7 +123,7 @@ class Totals:
         series = self._kept.filter(measure__in=measures)
         pieces = [(step, *piece) for step, span in enumerate(pairwise(bounds)) for piece in _cut(*span)]
         if whole := [piece for piece in pieces if piece[1]]:
-            query, access = _named(series.values("pk", "measure", "labels"))
+            query, access = sql.named(series.values("pk", "measure", "labels"), "access")
             columns = zip(("steps", "widths", "firsts", "lasts"), map(list, zip(*whole, strict=True)), strict=True)
             yield from sql.run(_KEPT.format(query), self.now, quarter=QUARTER, **access, **dict(columns))
         for step, width, start, end in pieces:
@@ -139,7 +139,7 @@ class Totals:
     def _count(
         self, cases: QuerySet[Case], measures: Sequence[str], key: str, rest: str, **values: Any
     ) -> list[tuple[Any, ...]]:
-        query, access = _named(cases.values("pk", "number"))
+        query, access = sql.named(cases.values("pk", "number"), "access")
         observations = sql.observations(measures, sql.MANY if cases is self.cases else sql.FEW)
         statement = _COUNTED.format(cases=query, key=key, observations=observations, rest=rest)
         return sql.run(statement, self.now, **access, **values)
@@ -161,10 +161,3 @@ def _cut(
         yield from (*_cut(start, first, finer), (width, first, last), *_cut(last, end, finer))
     else:
         yield from _cut(start, end, finer)
-
-
-def _named(rows: QuerySet[Any, Any]) -> tuple[str, dict[str, Any]]:
-    """The rule of who may read a case is written once, for the ORM. Its parameters are given names here."""
-    query, values = rows.query.sql_with_params()
-    access = {f"access_{number}": value for number, value in enumerate(values)}
-    return query % tuple(f"%({name})s" for name in access), access

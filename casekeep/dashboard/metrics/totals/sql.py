@@ -6,6 +6,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db import connection
+from django.db.models import QuerySet
 
 from casekeep.dashboard.metrics.catalogue import METRICS, Unit
 from casekeep.dashboard.metrics.models import BLOCK
@@ -49,6 +50,13 @@ def _weighs(key: str) -> str:
 def rank(weight: str, amount: str, last: str) -> str:
     """A case's place in a metric's list, the highest first. A part of its history never ranks above the whole."""
     return f"ARRAY[{weight}, coalesce({amount}, -1), extract(epoch FROM {last})]"
+
+
+def named(rows: QuerySet[Any, Any], prefix: str) -> tuple[str, dict[str, Any]]:
+    """A queryset as part of a statement for `run`. Rules such as who may read a case are written once, for the ORM."""
+    query, values = rows.query.sql_with_params()
+    parameters = {f"{prefix}_{number}": value for number, value in enumerate(values)}
+    return query % tuple(f"%({name})s" for name in parameters), parameters
 
 
 def run(sql: str, now: datetime, **values: Any) -> list[tuple[Any, ...]]:
