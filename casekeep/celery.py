@@ -14,7 +14,7 @@ from django.db import connection
 
 from casekeep.operations import memory
 from casekeep.operations.monitoring import logs, readiness
-from core import schedule
+from core import frames, schedule
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "casekeep.settings")
 
@@ -81,8 +81,9 @@ def name_the_job(args: list[str], **_: Any) -> None:
 
 
 @signals.worker_init.connect
-def limit_memory(**_: Any) -> None:
+def tune_memory(**_: Any) -> None:
     memory.return_large_blocks()
+    frames.one_block_per_thread()
     # The code is loaded by now, and no later collection need go through it.
     gc.freeze()
 

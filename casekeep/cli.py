@@ -18,6 +18,7 @@ from casekeep.operations import database, memory
 from casekeep.operations.embedded.errors import CannotRun
 from casekeep.operations.embedded.home import Home
 from core.errors import Problem
+from core.frames import in_one_block
 
 # `start` brings the database up itself, once it knows that the home and the port are free.
 NEEDS_NO_DATABASE = {"start", "check", "collectstatic", "diffsettings", "findstatic", "make_backup_key", "spectacular"}
@@ -27,6 +28,7 @@ LEAVES_LEDGER_ALONE = {"restore", "check_backup", "finish_restore", "verify", "m
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
+@in_one_block
 def main() -> None:
     os.environ["DJANGO_SETTINGS_MODULE"] = "casekeep.settings"
     for number in STOP_SIGNALS:

@@ -1,11 +1,10 @@
-import threading
 from importlib import import_module
 
 import pytest
 from django.conf import settings
 
 from casekeep.operations import memory
-from tests.support.frames import in_one_block
+from core.frames import in_one_block, one_block_per_thread
 
 pytest_plugins = [
     "tests.support.instance",
@@ -32,7 +31,7 @@ pytest_plugins = [
 
 pytest.Function.setup = in_one_block(pytest.Function.setup)
 pytest.Function.runtest = in_one_block(pytest.Function.runtest)
-threading.Thread.run = in_one_block(threading.Thread.run)
+one_block_per_thread()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -17,6 +17,7 @@ from gunicorn.workers.gthread import ThreadWorker
 
 from casekeep.operations import held_replies, memory
 from casekeep.operations.held_replies import Hold
+from core import frames
 
 T = TypeVar("T")
 
@@ -115,6 +116,7 @@ class Worker(ThreadWorker):  # type: ignore[misc]
     def load_wsgi(self) -> None:
         super().load_wsgi()
         memory.return_large_blocks()
+        frames.one_block_per_thread()
         application: Callable[..., Iterable[bytes]] = self.wsgi  # type: ignore[has-type]
 
         def wrapped(environ: dict[str, Any], start_response: Any) -> Iterable[bytes]:

@@ -1,10 +1,11 @@
 """Room for Python's call stack.
 
 CPython keeps frames in blocks of 16 KB. It asks the system for a block whenever a call crosses the end of one, and
-gives it back when that call returns. Deep code, such as the ORM's, can spend a tenth of its time on this.
+gives it back when that call returns. Deep code, such as a template's, can spend a sixth of its time on this.
 """
 
 import functools
+import threading
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
@@ -23,3 +24,8 @@ def in_one_block(function: Callable[P, R]) -> Callable[P, R]:
 
     run.__code__ = run.__code__.replace(co_stacksize=_FRAME_WORDS)
     return functools.wraps(function)(run)
+
+
+def one_block_per_thread() -> None:
+    """For the threads that this process starts from now on."""
+    threading.Thread.run = in_one_block(threading.Thread.run)  # type: ignore[method-assign]
