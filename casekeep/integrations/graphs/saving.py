@@ -48,13 +48,13 @@ _CREDENTIAL = (
     "not in its state or `configurable`, or give the saver an encrypting serializer."
 )
 _UNEXPIRED = "coalesce(expires_at > clock_timestamp() + %(shift)s, true)"
+# Each is looked up by itself. Given them all at once, a plan made for a young table would read all of it.
 _KNOWN = """
-SELECT 'record', id, folder_id = %(case)s AND kind LIKE 'graph\\_%%' AND {live}, false
-FROM retention_record r WHERE id = ANY(%(records)s::uuid[])
+SELECT 'record', r.id, folder_id = %(case)s AND kind LIKE 'graph\\_%%' AND {live}, false
+FROM unnest(%(records)s::uuid[]) named (id), LATERAL (SELECT * FROM retention_record WHERE id = named.id OFFSET 0) r
 UNION ALL
 SELECT 'checkpoint', checkpoint, (SELECT {live} FROM retention_record r WHERE r.id = record_id), pruned
 FROM unnest(%(checkpoints)s::uuid[]) named (id), LATERAL (
-    -- One at a time. Given them all at once, PostgreSQL may read every entry of the thread.
     SELECT * FROM graphs_entry WHERE case_id = %(case)s AND checkpoint = named.id AND is_checkpoint OFFSET 0
 ) entry
 """.format(live="restricted_at IS NULL AND destroyed_at IS NULL AND " + _UNEXPIRED)
