@@ -1,4 +1,6 @@
 import asyncio
+import logging
+import os
 import pickle
 
 import pytest
@@ -59,3 +61,32 @@ def test_settings_come_from_the_environment(stub, monkeypatch):
     monkeypatch.setenv("CASEKEEP_TOKEN", "made-up\n")
     Client().request("GET", "cases")
     assert (server.heard[0].path, server.heard[0].headers["Authorization"]) == ("/api/v1/cases", "Bearer made-up")
+
+
+@pytest.mark.parametrize(
+    ("variables", "is_proxied"),
+    [
+        ({"http_proxy": "http://{proxy}"}, True),
+        ({"all_proxy": "{proxy}"}, True),
+        ({"https_proxy": "http://{proxy}"}, False),
+        ({"http_proxy": "http://{proxy}", "no_proxy": "example.com, 127.0.0.1"}, False),
+        ({"http_proxy": "http://{proxy}", "no_proxy": "{server}"}, False),
+    ],
+)
+def test_the_environments_proxy_is_used(stub, monkeypatch, variables, is_proxied):
+    server, proxy = stub((200, {"proxied": False})), stub((200, {"proxied": True}))
+    hosts = {"server": server.url.removeprefix("http://"), "proxy": proxy.url.removeprefix("http://")}
+    for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+        monkeypatch.delenv(name)
+    for name, value in variables.items():
+        monkeypatch.setenv(name, value.format(**hosts))
+    client = Client(server.url, "token")
+    assert client.request("GET", "/cases") == {"proxied": is_proxied}
+    assert asyncio.run(client.aio.request("GET", "/cases")) == {"proxied": is_proxied}
+
+
+def test_no_reference_reaches_the_programs_log(stub, caplog):
+    caplog.set_level(logging.DEBUG)
+    server = stub((200, {}))
+    Client(server.url, "token").request("GET", "/cases", params={"reference": "walrus"})
+    assert server.heard[0].query == {"reference": "walrus"} and "walrus" not in caplog.text
