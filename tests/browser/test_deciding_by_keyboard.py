@@ -47,14 +47,15 @@ def arrive(new_page, live_server, world):
     return arrive
 
 
-def test_twenty_are_decided_with_two_keys_each_and_the_evidence_in_view(world, arrive):
+@pytest.mark.parametrize("items", [4, pytest.param(20, marks=pytest.mark.long)])
+def test_a_queue_is_decided_with_two_keys_an_item_and_the_evidence_in_view(world, arrive, items):
     world.verify(world.open(subjects=PAT).sent("accepted", subject="order-0"), True)
-    for number in range(1, 21):
+    for number in range(1, items + 1):
         waiting(world, number, PAT if number < 3 else [f"customer:{number}"])
     page = arrive("/inbox/")
     errors, seen = console_errors(page), set()
     page.keyboard.press("s")
-    for number in range(20):
+    for number in range(items):
         settled(page)
         seen.add(page.url)
         assert page.locator(".decision :checked").count() == 0
@@ -62,10 +63,10 @@ def test_twenty_are_decided_with_two_keys_each_and_the_evidence_in_view(world, a
         with page.expect_navigation():
             for key in ("d", "2") if number % 4 == 3 else ("a", "Enter"):
                 page.keyboard.press(key)
-    assert len(seen) == 20 and "/inbox/" in page.url
-    assert Approval.objects.filter(by__name="rita").count() == 15
+    assert len(seen) == items and "/inbox/" in page.url
+    assert Approval.objects.filter(by__name="rita").count() == items - items // 4
     reasons = [each.decline_reason.content for each in Revision.objects.filter(declined_by__name="rita")]
-    assert reasons == [{"reason": "The evidence does not support it."}] * 5
+    assert reasons == [{"reason": "The evidence does not support it."}] * (items // 4)
     assert errors == []
 
 

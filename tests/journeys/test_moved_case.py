@@ -1,11 +1,13 @@
 """A case leaves with its refund's outcome unknown, and is finished at an installation with another secret."""
 
+import pytest
 from django.core.management import call_command
 
 from tests.support.ledger import running_ledger
 from tests.support.world import REFUND
 
 
+@pytest.mark.long
 def test_a_case_with_an_unknown_effect_is_finished_elsewhere_with_no_duplicate(world, instance, tmp_path):
     with running_ledger(tmp_path / "ledger.sqlite") as ledger:
 

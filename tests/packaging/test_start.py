@@ -133,6 +133,7 @@ def test_a_start_after_the_supervisor_was_killed_takes_over(running):
     eventually(lambda: not survivors(orphans), "the orphans to end")
 
 
+@pytest.mark.long
 def test_without_redis_jobs_run_through_files_and_a_command_may_outlive_start(make_instance):
     instance = make_instance(env={"CASEKEEP_REDIS_SERVER": "none"})
     script = "from core.models import Actor; print('ready', flush=True); input(); print(Actor.objects.get().name)"

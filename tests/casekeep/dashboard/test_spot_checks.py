@@ -14,7 +14,8 @@ from core import journal
 from tests.support.forms import forms_in
 from tests.support.pages import PageClient
 
-ORDERS = count(1)
+# The usual subject is order-1.
+ORDERS = count(2)
 INBOX = "/inbox/?section=spot-checks"
 
 

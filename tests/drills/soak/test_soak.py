@@ -89,6 +89,7 @@ def assert_unavailable(response):
     assert response.json()["code"] == "unavailable"
 
 
+@pytest.mark.long
 def test_nothing_is_lost_or_doubled_while_every_kind_of_process_is_killed(fleet, tmp_path):
     with running_ledger(tmp_path / "ledger.sqlite", "tests.drills.soak.destination") as ledger:
         figures = Soak(fleet, ledger, Plan(effects=60, send_seconds=4, settle_seconds=4)).run()

@@ -141,16 +141,17 @@ def copy_cases(world, total):
 
 
 @pytest.mark.django_db(transaction=True)
-def test_five_reviewers_pulling_at_once_get_each_of_500_items_exactly_once(world):
+@pytest.mark.parametrize("items", [100, pytest.param(500, marks=pytest.mark.long)])
+def test_five_reviewers_pulling_at_once_get_each_item_exactly_once(world, items):
     reviewers = [world.add_person() for _ in range(5)]
     world.open().propose()
-    copy_cases(world, 500)
+    copy_cases(world, items)
 
     def drain(reviewer):
         return [item["proposal"] for item in iter(partial(pull, reviewer, kind="approval"), None)]
 
     served = race([partial(drain, reviewer) for reviewer in reviewers])
 
-    assert Proposal.objects.count() == 500
+    assert Proposal.objects.count() == items
     assert Counter(chain(*served)) == Counter(str(pk) for pk in Proposal.objects.values_list("pk", flat=True))
     assert all(served)

@@ -4,6 +4,7 @@ import subprocess
 import tomllib
 
 import httpx
+import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.casekeep.operations.deployment.stack import compose_config, copy_project
@@ -54,6 +55,7 @@ def scraped(stack, name, **labels):
     return [each.value for each in samples if each.name == name and labels.items() <= each.labels.items()]
 
 
+@pytest.mark.long
 def test_the_files_own_commands_run_casekeep(stack):
     """One story, since starting the services is most of its cost."""
     start_before_the_migration(stack)
