@@ -15,7 +15,6 @@ from retention.queries.access import Readings
 class Audits(Section[Audit]):
     key, title, case_badge, tone = "audits", "Audits", "Sampled for audit", "info"
     kind, since_field = "audit", "sample__drawn_at"
-    kept = False
     description = "You had no part in these cases. See whether each can be rebuilt from its record alone."
     # A case does not wait for its audit.
     case_field = None

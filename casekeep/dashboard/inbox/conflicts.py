@@ -19,6 +19,7 @@ class Conflicts(Section[Conflict]):
     kind, since_field = "conflict", "raised_at"
     description = "Findings disagree, and the case waits until you say which stands."
     queue = ("raised_at",)
+    kept = True
 
     def waiting(self, now: datetime) -> QuerySet[Conflict]:
         return Conflict.objects.filter(decided_at=None, case__status=CaseStatus.OPEN)

@@ -18,7 +18,6 @@ from retention.queries.access import Readings
 class Questions(Section[Question]):
     key, title, case_badge, tone = "questions", "Questions", "Question", "warn"
     kind, since_field = "question", "at"
-    kept = False
     description = "An agent asked, and may be waiting for your answer."
     queue = ("at",)
 

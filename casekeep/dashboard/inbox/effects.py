@@ -24,6 +24,7 @@ _UNATTENDED_BASES = [Basis.WORKER, Basis.CALLBACK]
 class _AttemptSection(Section[Attempt]):
     button, route = "Reconcile", "reconcile"
     since_field, revision_field, to_money, state_fields = "dispatched_at", "revision", "", ("status",)
+    kept = True
 
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Attempt]:
         rows = with_looks(super().for_person(person, now))

@@ -22,6 +22,7 @@ class Offers(Section[Handoff]):
     description = "Each stays with its owner until you accept it."
     queue = ("due_at", "case__number")
     deadlines_first = False
+    kept = True
 
     def waiting(self, now: datetime) -> QuerySet[Handoff]:
         return Handoff.objects.filter(status=HandoffStatus.OFFERED)
@@ -49,6 +50,7 @@ class Escalations(Section[Escalation]):
     description = "Nobody may be looking after these. Any of their reviewers can take one on."
     roles = (Role.REVIEWER, Role.MANAGER)
     queue = ("at",)
+    kept = True
 
     def waiting(self, now: datetime) -> QuerySet[Escalation]:
         return Escalation.objects.filter(ended_at=None, case__status=CaseStatus.OPEN)

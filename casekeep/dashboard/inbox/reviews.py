@@ -19,6 +19,7 @@ class OverdueReviews(Section[Case]):
     description = "Look at each again. Then amend it with a new review date, or end it."
     case_field = "pk"
     queue = ("next_review_at", "number")
+    kept = True
 
     def waiting(self, now: datetime) -> QuerySet[Case]:
         return Case.objects.filter(status=CaseStatus.OPEN, next_review_at__lte=now)

@@ -90,8 +90,8 @@ class Section(ABC, Generic[Row]):
     shows_content = True
     # Each row is for one person and holds up no work, so it is not counted among what waits for anyone.
     personal = False
-    # Its rows come and go only with a change that the metrics' totals notice, so a copy of them is kept there.
-    kept = True
+    # The metrics' totals keep a copy of its rows. They must come and go only with a `Change`, or at a `CHANGES_AT`.
+    kept = False
     # The field that holds a row's case. None if its case should get no badge.
     case_field: str | None = "case"
     # The ordering of rows that are equally pressing. It should match the index that `waiting` uses.

@@ -17,7 +17,6 @@ from retention.queries.access import Readings
 class SpotChecks(Section[SpotCheck]):
     key, title, case_badge, tone = "spot-checks", "Spot checks", "Drawn for a spot check", "info"
     kind, since_field = "spot_check", "drawn_at"
-    kept = False
     revision_field, to_money = "attempt__revision", "attempt__"
     description = "These went through by themselves, and were drawn at random. Would you have approved them?"
     # A case does not wait for its check.

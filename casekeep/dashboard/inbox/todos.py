@@ -43,6 +43,7 @@ class TodoSection(Section[Todo]):
     todo_kind: TodoKind
     since_field, revision_field, state_fields = "since", "revision", ("code",)
     queue = ("since",)
+    kept = True
 
     def waiting(self, now: datetime) -> QuerySet[Todo]:
         return Todo.objects.filter(kind=self.todo_kind, case__status=CaseStatus.OPEN)
