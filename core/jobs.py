@@ -6,10 +6,10 @@ import math
 import os
 import socket
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from typing import Any, cast
+from typing import cast
 
 from celery import current_app, shared_task
 from django.conf import settings
@@ -18,8 +18,8 @@ from django.db.models import Expression, F, QuerySet
 from django.utils.module_loading import autodiscover_modules
 
 from core.db import clock, prepared
-from core.errors import Problem
-from core.models.jobs import Heartbeat, StepFailure
+from core.job_steps import Due, JobRun, Rows, Step, checks, failing_steps
+from core.models.jobs import Heartbeat
 from core.schedule import INTERVALS, OPTIONAL, TASK
 from core.step_pool import StepPool
 from core.waking import Waker
@@ -36,98 +36,10 @@ ON CONFLICT (job) DO UPDATE SET executor = excluded.executor, busy = excluded.bu
 WHERE excluded.ran_at - beat.ran_at <= %s OR beat.late_at > beat.ran_at
 """
 
-Rows = Callable[[datetime], QuerySet[Any, Any]]
-Due = Callable[[datetime], QuerySet[Any, Any] | Iterable[QuerySet[Any, Any]]]
-
 _started = time.monotonic()
 
 logger = logging.getLogger(__name__)
 _waker = Waker(lambda job: current_app.send_task(TASK, args=[job], retry=False))
-_checks: list[Callable[[], object]] = []
-
-
-class StepFailed(Problem):
-    code = "step_failed"
-
-
-@dataclass(frozen=True)
-class Step:
-    """One part of a job. `work` does a bounded batch and returns its size. `due` gives the rows that are waiting."""
-
-    work: Callable[[], int]
-    due: Due
-    # While this holds, the step has nothing due.
-    paused: Callable[[], object] = bool
-    # Its own threads, if it waits for other systems.
-    pool: StepPool | None = None
-    # A worker skips it while there are none of these. See `register`.
-    rows: Rows | None = None
-    # A worker runs it no more often than this.
-    min_gap: timedelta = timedelta()
-    # Finding its rows takes a look at all open work, however few are due.
-    sweeps: bool = False
-
-    @property
-    def name(self) -> str:
-        function = self.work.func if isinstance(self.work, functools.partial) else self.work
-        return f"{function.__module__}.{function.__qualname__}"
-
-    def count_due(self, now: datetime, limit: int | None) -> int:
-        due = self.due(now)
-        return sum(rows.order_by()[:limit].count() for rows in ([due] if isinstance(due, QuerySet) else due))
-
-
-class JobRun:
-    """Runs steps of one job. A step that raises is recorded and skipped from then on. The others carry on."""
-
-    def __init__(self, job: str) -> None:
-        self.job = job
-        self.errors: dict[Step, Exception] = {}
-
-    @functools.cached_property
-    def _were_failing(self) -> set[str]:
-        return set(_failing_steps(self.job))
-
-    def work(self, steps: Sequence[Step]) -> int:
-        for check in _checks:
-            check()
-        done = 0
-        for step in steps:
-            done += self._attempt(step, step.work)
-            if step.name in self._were_failing and step not in self.errors:
-                self._were_failing.remove(step.name)
-                StepFailure.objects.filter(job=self.job, step=step.name).update(recovered=True)
-        return done
-
-    def due(self, steps: Sequence[Step], limit: int | None = None) -> int:
-        """It stops counting once it has reached `limit`."""
-        now, count = clock.now(), 0
-        for step in steps:
-            if limit is None or count < limit:
-                count += self._attempt(step, functools.partial(step.count_due, now, limit))
-        return count
-
-    def require_success(self) -> None:
-        if self.errors:
-            failed = ", ".join(f"{step.name} ({type(error).__name__})" for step, error in self.errors.items())
-            detail = f"These steps of the {self.job} job failed, and the others ran: {failed}. The log says where."
-            raise StepFailed(detail) from next(iter(self.errors.values()))
-
-    def _attempt(self, step: Step, call: Callable[[], int]) -> int:
-        try:
-            return 0 if step in self.errors or step.paused() else call()
-        except Exception as error:
-            self.errors[step] = error
-            logger.exception("The step %s failed.", step.name)
-            # If the database has gone, this raises too, and ends the run.
-            failure = StepFailure(job=self.job, step=step.name, error=type(error).__name__, failed_at=clock.now())
-            StepFailure.objects.bulk_create(
-                [failure],
-                update_conflicts=True,
-                unique_fields=["job", "step"],
-                update_fields=["error", "failed_at", "recovered"],
-            )
-            return 0
 
 
 @dataclass(frozen=True)
@@ -256,16 +168,11 @@ def _unrecorded_gap(job: str, before: datetime) -> QuerySet[Heartbeat]:
     return Heartbeat.objects.filter(job=job, ran_at__lt=before).exclude(late_at__gt=F("ran_at"))
 
 
-@prepared.Query
-def _failing_steps(job: str) -> QuerySet[StepFailure, str]:
-    return StepFailure.objects.filter(job=job, recovered=False).values_list("step", flat=True)
-
-
 @functools.lru_cache(maxsize=32)
 def _survey(job: str, late_after: timedelta, steps: tuple[Step, ...], present: Expression) -> prepared.WhichExist:
     """The time is an expression and not a parameter, so that PostgreSQL can tell how few rows are due when it plans."""
     now = cast(datetime, present)
-    failing = _failing_steps.build(job).filter(step__in=[step.name for step in steps])
+    failing = failing_steps.build(job).filter(step__in=[step.name for step in steps])
     waiting = (step.rows(now) for step in steps if step.rows)
     return prepared.WhichExist([_unrecorded_gap.build(job, now - late_after), failing, *waiting])
 
@@ -297,11 +204,7 @@ def register(
     A step that calls another system must ask for `threads` of its own, so that a slow answer delays no other step.
     """
     pool = StepPool(threads) if threads else None
-    _jobs[job].steps.append(Step(work, due or rows or nothing_due, paused, pool, rows, min_gap, sweeps))
-
-
-def nothing_due(now: datetime) -> tuple[()]:
-    return ()
+    _jobs[job].steps.append(Step(work, due or rows or (lambda now: 0), paused, pool, rows, min_gap, sweeps))
 
 
 def register_purge(job: str, expired: Rows) -> None:
@@ -317,7 +220,7 @@ def register_purge(job: str, expired: Rows) -> None:
 
 def before_every_batch(check: Callable[[], object]) -> None:
     """`check` runs outside any transaction. If it raises, no step runs."""
-    _checks.append(check)
+    checks.append(check)
 
 
 @functools.cache

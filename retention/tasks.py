@@ -44,4 +44,4 @@ jobs.register("propagation", work=request_progress.advance_requests, rows=lambda
 jobs.register("discovery", work=scanning.scan_batch, due=lambda now: discovery.unscanned())
 jobs.register("discovery", work=scanning.queue_rehashing, due=lambda now: discovery.under_another_key())
 # Nothing waits for this, so it adds nothing to the backlog.
-jobs.register("discovery", work=tallies.fold_batch, rows=lambda now: TallyChange.objects.all(), due=jobs.nothing_due)
+jobs.register("discovery", work=tallies.fold_batch, rows=lambda now: TallyChange.objects.all(), due=lambda now: 0)

@@ -66,7 +66,7 @@ def test_a_tick_finds_what_the_journal_has_made_due(world):
 
 def test_a_gap_in_the_middle_of_a_batch_is_recorded(world, monkeypatch):
     pauses = [0, 3600]
-    only_step(monkeypatch, jobs.Step(lambda: world.wait(seconds=pauses.pop(0)) or 0, jobs.nothing_due))
+    only_step(monkeypatch, jobs.Step(lambda: world.wait(seconds=pauses.pop(0)) or 0, lambda now: 0))
     tick("inbox")
     tick("inbox")
     beat = Heartbeat.objects.get()
@@ -76,7 +76,7 @@ def test_a_gap_in_the_middle_of_a_batch_is_recorded(world, monkeypatch):
 
 def test_a_step_that_failed_runs_again_though_its_rows_have_gone(world, monkeypatch):
     runs = []
-    step = jobs.Step(lambda: runs.append(1) or 0, jobs.nothing_due, rows=lambda now: Todo.objects.all())
+    step = jobs.Step(lambda: runs.append(1) or 0, lambda now: 0, rows=lambda now: Todo.objects.all())
     only_step(monkeypatch, step)
     StepFailure.objects.create(job="inbox", step=step.name, error="OSError", failed_at=timezone.now())
     tick("inbox")
@@ -86,7 +86,7 @@ def test_a_step_that_failed_runs_again_though_its_rows_have_gone(world, monkeypa
 
 def test_a_step_with_a_gap_runs_at_once_and_then_after_each_gap(world, monkeypatch):
     runs = []
-    only_step(monkeypatch, jobs.Step(lambda: runs.append(at) or 0, jobs.nothing_due, min_gap=timedelta(seconds=30)))
+    only_step(monkeypatch, jobs.Step(lambda: runs.append(at) or 0, lambda now: 0, min_gap=timedelta(seconds=30)))
     for at in (0, 10, 29, 30, 40, 61):
         monkeypatch.setattr(jobs.time, "monotonic", lambda at=at: at)
         tick("inbox")

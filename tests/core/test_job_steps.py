@@ -11,6 +11,10 @@ from core.models import Heartbeat
 from core.step_pool import StepPool
 
 
+def nothing_due(now):
+    return 0
+
+
 @pytest.fixture
 def put_first(monkeypatch):
     def put(step):
@@ -33,7 +37,7 @@ def test_later_steps_run_after_one_raises_and_the_status_page_says_so(world, cli
             raise broken[0]
         return 0
 
-    put_first(jobs.Step(divide, lambda now: divide() or ()))
+    put_first(jobs.Step(divide, lambda now: divide()))
     request = erasure(world)
     with pytest.raises(CommandError, match=r"divide \(ZeroDivisionError\)"):
         call_command("run_job", "propagation")
@@ -61,7 +65,7 @@ def test_a_call_that_hangs_delays_no_erasure_and_takes_only_its_own_threads(worl
         connection.close()
         return 0
 
-    put_first(jobs.Step(call_out, jobs.nothing_due, pool=pool))
+    put_first(jobs.Step(call_out, nothing_due, pool=pool))
     request = erasure(world)
     try:
         for _ in range(4):

@@ -129,7 +129,7 @@ class WaitingItem(models.Model):
     kind = NameField()
     item = models.UUIDField()
     workflow = NameField()
-    currency = NameField(null=True)
+    currency = models.TextField(null=True)
     amount = models.DecimalField(max_digits=20, decimal_places=4, null=True)
     since = models.DateTimeField(db_index=True)
     due = models.DateTimeField(null=True, db_index=True)

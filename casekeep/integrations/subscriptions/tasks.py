@@ -6,6 +6,6 @@ jobs.register(
     "propagation",
     work=following.queue_batch,
     rows=lambda now: Subscription.objects.all(),
-    due=lambda now: Subscription.objects.filter(name__in=following.due()),
+    due=lambda now: len(following.due()),
 )
 jobs.register_purge("notices", following.delivered)

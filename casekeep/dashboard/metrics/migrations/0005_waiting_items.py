@@ -65,7 +65,7 @@ class Migration(migrations.Migration):
                 ("kind", core.fields.NameField()),
                 ("item", models.UUIDField()),
                 ("workflow", core.fields.NameField()),
-                ("currency", core.fields.NameField(null=True)),
+                ("currency", models.TextField(null=True)),
                 ("amount", models.DecimalField(decimal_places=4, max_digits=20, null=True)),
                 ("since", models.DateTimeField(db_index=True)),
                 ("due", models.DateTimeField(db_index=True, null=True)),

@@ -20,7 +20,7 @@ KEPT = [each for each in SHARED if each.kept]
 FIELDS = {"item": "item_pk"} | {
     name: f"item_{name}" for name in ("kind", "case", "workflow", "currency", "amount", "since", "due", "warn")
 }
-COLUMNS = ", ".join(f'"{WaitingItem._meta.get_field(name).column}"' for name in FIELDS)
+COLUMNS = ", ".join("case_id" if name == "case" else name for name in FIELDS)
 
 
 def keep(case_ids: list[UUID], now: datetime) -> None:
