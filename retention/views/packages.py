@@ -8,6 +8,7 @@ from django.contrib import messages
 from django.db.models import Case, QuerySet, When
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 
 from core.db import clock
 from core.web.binding import digest, shows
@@ -37,7 +38,13 @@ def records(request: PageRequest, request_id: UUID) -> HttpResponse:
     ids, out, among = list(listed), ids_in(request.POST.getlist("out")), ids_in(request.POST.getlist("shown"))
     shown = shows(request, {"What is left out": digest(row.left_out)})
     if shown.submit(form, lambda: leave_out(request_id=row.pk, records=out, among=among, by=request.user)):
-        messages.success(request, "Your choice of what to leave out is saved.")
+        # "Black out words" sends the form, so that leaving the page for it loses no tick.
+        black_out = ids_in(request.POST.getlist("black_out"))
+        if out or not black_out:
+            messages.success(request, "Your choice of what to leave out is saved.")
+        if black_out:
+            query = {"record": str(black_out[0]), "page": str(listed.number if tab == "all" else 1)}
+            return redirect(reverse("request-blackouts", args=[row.pk], query=query))
         return redirect(request.get_full_path())
     found = excerpts(Record.objects.filter(pk__in=ids).order_by(*order), reader)
     context = {

@@ -106,6 +106,14 @@ def test_other_peoples_identifiers_are_suggested_and_the_requesters_are_not(worl
     assert not re.search("kim@|A-7731", desk.release().files())
 
 
+def test_going_to_black_out_words_keeps_what_was_ticked_to_leave_out(world, ask):
+    case = world.open(subjects=[PAT])
+    private, note, desk = case.record("Kim has moved."), case.record("Okafor rang."), ask()
+    sent = {"out": private["id"], "shown": [private["id"], note["id"]], "black_out": note["id"]}
+    assert "as they will get it" in desk.client.post(f"{desk.url}records/", sent, follow=True).text
+    assert "Kim has moved" not in desk.release().files()
+
+
 def test_the_form_is_bound_to_the_versions_that_it_showed(world, ask):
     note, desk = world.open(subjects=[PAT]).record("Okafor lives next door."), ask()
     url = f"{desk.url}blackouts/"
