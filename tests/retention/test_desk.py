@@ -39,7 +39,7 @@ def test_a_request_is_extended_once_and_rejected_with_its_reason(desk):
     again = desk.post(f"{path}extend/", {"reason": "Still many."}).text
     assert "extended once" in again and "Still many." in again
     text = desk.post(f"{path}reject/", {"reason": "Not theirs."}, follow=True).text
-    assert "Many records." in text and "Not theirs." in text
+    assert "Many records." in text and "Not theirs." in text and "Was due" in text
     assert "Rejected" in desk.get(f"{path}certificate/").text
 
 
