@@ -78,12 +78,12 @@ STEPS = {
         "The request is rejected. Tell the person why.",
     ),
     "lift": Step(
-        "Lift the restriction",
+        "Lift the {kind}",
         "Unless another restriction or objection is in force, their records are served again, and any that "
         "expired meanwhile are destroyed. Tell the person first.",
         ReasonForm,
         requests.lift_restriction,
-        "The restriction is lifted.",
+        "The {kind} is lifted.",
     ),
 }
 
@@ -137,11 +137,12 @@ def step(request: PageRequest, request_id: UUID, name: str) -> HttpResponse:
     if shows(request, state).submit(
         form, lambda: chosen.action(request_id=row.pk, by=request.user, **form.cleaned_data)
     ):
-        messages.success(request, chosen.receipt)
+        messages.success(request, chosen.receipt.format(kind=row.kind))
         return redirect("privacy-request", row.pk)
+    title = chosen.title.format(kind=row.kind)
     context = {
-        "title": chosen.title,
-        "submit": chosen.title,
+        "title": title,
+        "submit": title,
         "effect": chosen.effect,
         "form": form,
         "asked": reports.summarise([row], Reader(request.user, clock.now()))[0],

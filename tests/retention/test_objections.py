@@ -86,6 +86,8 @@ def test_staff_are_warned_of_a_purpose_that_nothing_has_and_can_change_it(world,
     assert "Lift the objection" in client.post(f"{page}execute/", {"confirm": "yes"}, follow=True).text
     assert PAT in client.get(reverse("privacy-requests"), {"tab": "restricted"}).text
     assert served(world.agent, note) == [False]
+    assert "Lift the objection" in client.get(f"{page}lift/").text
+    assert "The objection is lifted" in client.post(f"{page}lift/", {"reason": "Withdrawn."}, follow=True).text
 
 
 @pytest.mark.parametrize("lifted", [False, True])
