@@ -48,7 +48,7 @@ class RequestForm(PersonForm):
         label="Received",
         required=False,
         widget=forms.DateTimeInput(attrs={"type": "datetime-local"}),
-        help_text="The clock runs from then. Leave it empty for now.",
+        help_text="The clock runs from then. If it is empty, the clock starts now.",
     )
     note = forms.CharField(label="What they asked for", required=False, widget=forms.Textarea(attrs={"rows": 3}))
     purposes = LinesField(
@@ -59,6 +59,11 @@ class RequestForm(PersonForm):
     )
 
     field_order = ("kind",)
+
+    def clean(self) -> None:
+        given = self.cleaned_data
+        if given.get("purposes") and given.get("kind") not in (None, RequestKind.OBJECTION):
+            self.add_error("purposes", "Only an objection has purposes. Remove them, or change the kind.")
 
     def asked(self) -> NewRequest:
         return validate(NewRequest, {name: value for name, value in self.cleaned_data.items() if value})

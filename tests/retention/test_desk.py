@@ -33,6 +33,11 @@ def test_privacy_staff_open_on_requests_with_the_overdue_one_first(world, desk):
     assert text.count("Overdue") == 1
 
 
+def test_purposes_on_another_kind_of_request_are_marked_at_their_field(desk):
+    typed = {"kind": "access", "subject": PAT, "regime": "gdpr", "purposes": "marketing"}
+    assert list(desk.post(reverse("new-privacy-request"), typed).context["form"].errors) == ["purposes"]
+
+
 def test_a_request_is_extended_once_and_rejected_with_its_reason(desk):
     path = opened(desk, "access")
     assert desk.post(f"{path}extend/", {"reason": "Many records."}).status_code == 302
