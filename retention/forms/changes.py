@@ -19,7 +19,7 @@ from retention.queries.access import Reader
 from retention.queries.forecasts import Forecast
 from retention.queries.lineage import Reach, reach
 from retention.queries.memories import with_memories
-from retention.rules.vocabulary import Lifetime, Status
+from retention.rules.vocabulary import REASON, Lifetime, Status
 
 PARENTS_SHOWN = 20
 
@@ -57,8 +57,9 @@ class Change(Operation[Record]):
     def receipt_for(self, reached: Reach | None) -> str:
         if reached is None:
             return self.done
-        records, cases = counted(reached.records, "other record"), counted(reached.open_cases, "open case")
-        return f"{self.done} {records} {self.to_others}, and {cases} must refresh."
+        records = f" {counted(reached.records, 'other record')} {self.to_others}." if reached.records else ""
+        cases = f" {counted(reached.open_cases, 'open case')} must refresh." if reached.open_cases else ""
+        return f"{self.done}{records}{cases}"
 
 
 class NewVersion(Change):
@@ -158,7 +159,7 @@ class Redact(Change):
         return reach(self.row, lineage.kin(records=with_memories([self.row.pk])), self.by)
 
     def context(self) -> dict[str, Any]:
-        reached = lineage.kin(records=with_memories([self.row.pk])).filter(destroyed_at=None)
+        reached = lineage.kin(records=with_memories([self.row.pk])).filter(destroyed_at=None).exclude(kind=REASON)
         return {"delayed": reached.alias(obstacle=obstacles.obstacle(clock.now())).exclude(obstacle="").count()}
 
     def perform(self) -> Record:

@@ -76,6 +76,15 @@ def test_promotion_and_redaction_show_their_reach_and_give_a_receipt(world, clie
     read(world, summary, 410)
 
 
+def test_a_change_counts_neither_reasons_nor_nothing(world, client):
+    case = world.open()
+    url = f"/cases/records/{case.record()['id']}/"
+    assert "0 other records" not in send(client, f"{url}correct/", content="Newer.").text
+    world.privacy.post("/holds", case=case.id, reason="A dispute.")
+    shown = client.get(f"{url}redact/").text
+    assert "1 other record will be erased" in shown and "the destruction of 2 records" in shown
+
+
 @PLACES
 def test_only_those_entitled_see_or_change_a_record(world, client, place):
     url = f"{place}/{world.open().record(purposes=['support'])['id']}/"
