@@ -120,7 +120,7 @@ def _layout(table: Table, chosen: Chosen) -> Layout:
 
 def _notes(layouts: Sequence[Layout], encoding: str | None) -> list[str]:
     notes = []
-    if encoding:
+    if encoding and encoding != "ascii":
         notes.append(f"The file was read as {encoding}. If letters look wrong, give its encoding.")
     for layout in layouts:
         if layout.problem:

@@ -56,6 +56,8 @@ def test_the_command_says_which_encoding_it_used_and_takes_another(db, tmp_path)
     assert name_and_notes("--encoding", "latin-1")[0] == "Müþteri þikâyet kayýtlarý"
     with pytest.raises(CommandError, match="'turkish' is not an encoding"):
         name_and_notes("--encoding", "turkish")
+    (tmp_path / "s.csv").write_text("Name,Period\nNotes,7 years")
+    assert "read as" not in name_and_notes()[1]
 
 
 def test_the_page_says_which_encoding_it_used_and_takes_another(world, client):
