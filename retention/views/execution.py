@@ -15,11 +15,11 @@ from core.db import clock
 from core.web.binding import digest, shows
 from core.web.pages import PageRequest
 from retention.actions.execution import execute_request
-from retention.models import PrivacyRequest, Record
+from retention.models import PrivacyRequest, Record, Subject
 from retention.queries import certificates, discovery, previews, reports, requests
 from retention.queries.access import Reader
 from retention.queries.plans import Plan
-from retention.queries.subjects import parse
+from retention.queries.subjects import hashes_of, parse
 from retention.rules.snippets import snippet
 from retention.rules.vocabulary import GRAPH_KINDS, RequestKind, RequestStatus
 from retention.views.desk import PER_PAGE, Excerpt, desk_form, excerpts, ids_in, lock_request, paged
@@ -75,7 +75,8 @@ def preview_context(request: PageRequest, row: PrivacyRequest, reader: Reader) -
 def left_context(request: PageRequest, row: PrivacyRequest, reader: Reader) -> dict[str, Any]:
     """The mentions that a request left when it ran, and what it may have missed."""
     listed = paged(request, certificates.mentions_left(row).order_by("-created_at", "pk").values_list("pk", flat=True))
-    left = excerpts(Record.objects.filter(pk__in=list(listed)).order_by("-created_at", "pk"), reader)
+    records = Record.objects.filter(pk__in=list(listed)).order_by("-created_at", "pk")
+    left = _around(records, reader, requests.identifiers_of(row), row.subjects)
     return {"page": listed, "left": left, "cases": _cases_of(left), "limits": certificates.limits(row)}
 
 
@@ -138,15 +139,25 @@ def _one_for_each_thread(found: QuerySet[Record]) -> QuerySet[Record]:
     return found.filter(~Q(kind__in=GRAPH_KINDS) | Q(pk__in=pieces.values("pk")))
 
 
-def _around(records: QuerySet[Record], reader: Reader, wanted: Sequence[str]) -> list[Excerpt]:
-    """Each excerpt starts near the first place that has one of `wanted`, however it is spelt there."""
+def _around(
+    records: QuerySet[Record], reader: Reader, wanted: Sequence[str], subjects: Sequence[int] = ()
+) -> list[Excerpt]:
+    """Each excerpt starts near the first place that has one of `wanted`, however it is spelt there.
+
+    An erasure destroys the identifiers, so a mention is also known by the hashes of `subjects`.
+    """
+    families = set(Subject.objects.filter(pk__in=subjects).values_list("family", flat=True))
     parsed = [parse(each) for each in wanted]
     exact, values = {each.exact for each in parsed}, [each.value for each in parsed]
     listed = []
     for reading in reader.read_all(records).values():
         text = snippet(reading.content, length=MAX_SEARCHED).lower()
         found = discovery.found_in(text) if not any(value.lower() in text for value in values) else []
-        written = [each.written for each in found if parse(each.identifier).exact in exact]
+        written = [
+            each.written
+            for each in found
+            if parse(each.identifier).exact in exact or families.intersection(hashes_of(each.identifier).family)
+        ]
         around = next((each for each in (*written, *values) if each.lower() in text), " ".join(values))
         listed.append(Excerpt(reading, snippet(reading.content, around=around)))
     return listed

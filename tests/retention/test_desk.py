@@ -66,6 +66,16 @@ def test_a_ticked_mention_survives_another_search_and_is_erased_only_on_confirma
     assert desk.get(reverse("disposals"), {"case": f"/cases/{other.id}/"}).context["page"].paginator.count == 2
 
 
+@pytest.mark.parametrize("kind", ["erasure", "restriction"])
+def test_a_mention_that_was_left_is_shown_where_it_names_them(world, desk, kind):
+    world.open().record(f"Kim is kim@example.com. {'Much else. ' * 40}Ask Pat@example.com again.")
+    path = opened(desk, kind)
+    desk.post(f"{path}execute/", {"confirm": "yes"})
+    world.run("propagation")
+    text = desk.get(path).text
+    assert "Ask Pat@example.com again" in text and "kim@" not in text
+
+
 def test_a_restriction_is_listed_until_it_is_lifted(world, desk):
     note, path = world.open(subjects=[PAT]).record(), opened(desk, "restriction")
     desk.post(f"{path}execute/", {"confirm": "yes"})
