@@ -83,7 +83,7 @@ def alerts(request: PageRequest) -> HttpResponse:
             "title": "Metrics",
             "form": form,
             "removal": removal,
-            "alerts": [(each, checking.path_of(each)) for each in own],
+            "rows": [(each, checking.path_of(each)) for each in own],
             "report": report,
             "hears_alerts": heard[Kind.ALERT],
             "hears_report": heard[Kind.REPORT],

@@ -78,7 +78,7 @@ def now(request: PageRequest) -> HttpResponse:
         "filters": form,
         "now": present,
         "scope": urlencode({"workflow": present.workflow}),
-        "alerts": Alert.objects.filter(person=request.user, firing_since__isnull=False).order_by("firing_since"),
+        "firing": Alert.objects.filter(person=request.user, firing_since__isnull=False).order_by("firing_since"),
         "unstaffed": present.unstaffed_checks(),
         "counts": present.backlog.counts(),
         "longest_wait": duration(present.longest_wait, units=1) if present.longest_wait else "None",

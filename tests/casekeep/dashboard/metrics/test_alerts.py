@@ -63,6 +63,12 @@ def test_an_alert_fires_once_and_again_only_after_it_has_recovered(world, client
     assert len(told()) == 1
 
 
+@pytest.mark.parametrize("path", ["/metrics/now/", PAGE])
+def test_a_managers_own_alerts_do_not_hide_the_warnings_of_every_page(world, client, boss, path):
+    world.admin.post("/freezes", reason="An incident.")
+    assert "Sending is frozen" in client.get(path).text
+
+
 def test_a_slow_executors_old_measurement_neither_clears_nor_repeats_an_alert(world, client, boss, told):
     watch(client, "waiting", "0")
     world.open().propose()
@@ -83,7 +89,7 @@ def test_every_measure_is_checked_and_leads_to_a_page(world, client, boss, told)
     told(minutes=90)
     firing = set(Alert.objects.exclude(firing_since=None).values_list("measure", flat=True))
     assert firing == {"waiting", "longest_wait", "unknown_money", "model_cost", "successful_handoffs"}
-    assert {client.get(path).status_code for _, path in client.get(PAGE).context["alerts"]} == {200}
+    assert {client.get(path).status_code for _, path in client.get(PAGE).context["rows"]} == {200}
 
 
 @pytest.mark.parametrize(
@@ -112,7 +118,7 @@ def test_alerts_are_limited_and_only_their_owner_sees_or_removes_them(world, cli
     assert "Remove one first" in watch(client, "late", "6").text
     removal = {"remove": Alert.objects.get(measure="late").pk}
     client.force_login(world.manager.actor)
-    assert "no such alert" in client.post(PAGE, removal).text and client.get(PAGE).context["alerts"] == []
+    assert "no such alert" in client.post(PAGE, removal).text and client.get(PAGE).context["rows"] == []
     client.force_login(boss)
     client.post(PAGE, removal)
     assert Alert.objects.get().measure == "waiting"
