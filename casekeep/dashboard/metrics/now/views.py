@@ -99,7 +99,9 @@ def now(request: PageRequest) -> HttpResponse:
 @page(Role.MANAGER)
 def waiting(request: PageRequest) -> HttpResponse:
     form = WaitingForm(request)
-    asked = dict(cleaned(form))
+    if not form.is_valid():
+        return render(request, "metrics/waiting.html", {"title": "Waiting", "filters": form}, status=400)
+    asked = dict(form.cleaned_data)
     todos.catch_up()
     present = Now(request.user, asked.pop("workflow"))
     items = present.items(**asked | {"order": asked["order"] or "age"})

@@ -101,6 +101,11 @@ def test_a_bad_filter_is_refused(browser, path):
     assert browser.get(f"/metrics/now/{path}").status_code == 400
 
 
+def test_a_mistyped_currency_is_marked_in_the_filter(browser):
+    page = browser.get("/metrics/now/waiting/?currency=EU").text
+    assert 'value="EU"' in page and "Give three letters." in page and "Nothing like this waits" not in page
+
+
 def test_now_makes_as_many_queries_on_a_busier_day(world, browser):
     def queries(tag):
         busy_day(world, tag)
