@@ -15,6 +15,7 @@ from cases.forms.fields import TextInput, TimeInput, option
 from cases.models import Workflow
 from cases.queries import ownership
 from cases.queries.schemas import CaseSummary
+from core.db import clock
 from core.models import Actor
 from core.rules.roles import Role
 from core.web.forms import LinesField, NameInput, PeriodField
@@ -120,7 +121,8 @@ class MoveFilter(forms.Form):
         super().__init__(data if "to" in data else None, initial={"owner": data.get("owner")})
         # Someone who has left can still own cases.
         people = Actor.objects.filter(is_agent=False).order_by("name")
-        _supply(self, owner=people, workflow=_workflows(by), to=ownership.active_reviewers().order_by("name"))
+        present = ownership.active_reviewers().exclude(pk__in=ownership.away(clock.now()).values("person"))
+        _supply(self, owner=people, workflow=_workflows(by), to=present.order_by("name"))
 
     def clean(self) -> dict[str, Any]:
         if (to := self.cleaned_data.get("to")) and to == self.cleaned_data.get("owner"):

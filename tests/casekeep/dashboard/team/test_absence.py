@@ -114,6 +114,7 @@ def test_only_the_person_or_their_manager_says_when_they_are_away(world, people)
         with pytest.raises(Invalid):
             leave(owner, **fault)
     assert "is away" in cover.post("/handoffs", 400, cases=[world.open().id], to="owner")["errors"]["to"][0]
+    assert owner.actor not in desk_of(world.manager).open("reassign").context["chosen"].fields["to"].queryset
     desk = desk_of(owner)
     assert "Covered by cover" in desk.read("team")
     desk.client.post(f"/team/absences/{absence.pk}/end/")
