@@ -60,6 +60,9 @@ class LevelForm(forms.Form):
         staff = Actor.objects.filter(is_active=True, is_agent=False, roles__overlap=[Role.REVIEWER, Role.MANAGER])
         hours = WorkingHours.objects.order_by("name")
         _supply(self, workflow=_workflows(by), hours=hours, escalate_to=staff.order_by("name"))
+        if by.workflows:
+            workflow: Any = self.fields["workflow"]
+            workflow.required, workflow.empty_label = True, None
 
 
 class DatesField(LinesField):

@@ -168,6 +168,13 @@ def test_a_manager_sets_only_what_bears_on_their_own_workflows(world):
             refused()
 
 
+def test_a_manager_of_some_workflows_is_not_offered_a_level_for_every_workflow(world):
+    world.open(resume=False)
+    desk = desk_of(world.add_person(roles=["manager"], workflows=["refunds"]))
+    assert "Every workflow" not in desk.read("add-service-level")
+    assert "in refunds: due within 4 hours" in desk.do("add-service-level", workflow="refunds").text
+
+
 @pytest.mark.parametrize("fault", [{"zone": "CET"}, {"zone": "Mars/Base"}, {"weekdays": []}, {"closes": time(9, 5)}])
 def test_hours_that_cannot_be_counted_in_are_refused(world, fault):
     with pytest.raises(Invalid) as refusal:
