@@ -16,6 +16,7 @@ from casekeep.dashboard.team.forms import HoursForm, LevelForm
 from casekeep.dashboard.team.models import ServiceLevel, WorkingHours
 from core.rules.roles import Role
 from core.web.binding import form_page, shows
+from core.web.display.quantities import duration
 from core.web.display.values import label
 from core.web.pages import PageRequest, posted
 
@@ -84,7 +85,9 @@ def _hours_values(hours: WorkingHours) -> dict[str, Any]:
 
 
 def _state(values: dict[str, Any]) -> dict[str, object]:
-    return {label(name): value for name, value in values.items()}
+    return {
+        label(name): duration(each, units=4) if isinstance(each, timedelta) else each for name, each in values.items()
+    }
 
 
 def _done(request: PageRequest, receipt: str) -> HttpResponse:

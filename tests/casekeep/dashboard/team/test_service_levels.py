@@ -197,7 +197,8 @@ def test_levels_and_hours_are_set_on_pages_that_explain_mistakes(world):
     id = ServiceLevel.objects.get().pk
     opened = desk.open("service-level", id)
     assert "due within 6 hours" in desk.do("service-level", id, within_count=6).text
-    assert "changed after you opened it" in desk.send(opened, within_count=2).text
+    stale = desk.send(opened, within_count=2).text
+    assert "changed after you opened it" in stale and "6 hours" in stale
     assert "No service level is set" in desk.do("remove-service-level", id).text
     assert "hours are removed" in desk.do("remove-working-hours", hours.pk).text
 
