@@ -14,6 +14,7 @@ from casekeep.operations.monitoring.gauges import Gauges
 from cases.models import Freeze
 from core import jobs, ledger
 from core.models import BackupState, Stream
+from core.models.jobs import StepFailure
 from tests.support.pages import person
 
 OPERATOR = KeyPair.generate()
@@ -67,6 +68,14 @@ def test_a_scheduled_backup_is_checked_with_no_private_key_on_the_server(world, 
     age, late, _ = gauges()
     assert (age // 3600, late) == (5, 0)
     assert "scratch database and verified" in client.get("/status/").text
+
+
+def test_the_backlog_is_the_backup_that_is_due(world, folder, faults):
+    job = jobs.registered()[schedule.JOB]
+    world.run("backups")
+    assert job.backlog() == 0
+    world.wait(hours=25)
+    assert (job.backlog(), StepFailure.objects.count()) == (1, 0)
 
 
 def test_the_check_finds_an_altered_journal(world, tmp_path):
