@@ -45,9 +45,11 @@ def restore_and_verify(backup: Archive) -> str:
     connection.check_constraints()
     if fault := next(chain(journal.faults(), integrity.faults()), None):
         raise CannotRun(f"The backup restores, but its journal does not verify. {fault}")
+    made_at = backup.manifest.made_at
+    # The restore has added events of its own.
     verdict = (
-        f"The backup of {backup.manifest.made_at:%Y-%m-%d %H:%M:%S} UTC restores and verifies. "
-        f"Cases: {Case.objects.count():,}. Events: {Event.objects.count():,}."
+        f"The backup of {made_at:%Y-%m-%d %H:%M:%S} UTC restores and verifies. "
+        f"Cases: {Case.objects.count():,}. Events: {Event.objects.filter(at__lte=made_at).count():,}."
     )
     transaction.set_rollback(True)
     return verdict

@@ -13,7 +13,7 @@ from casekeep.operations.embedded.errors import CannotRun
 from casekeep.operations.monitoring.gauges import Gauges
 from cases.models import Freeze
 from core import jobs, ledger
-from core.models import BackupState, Stream
+from core.models import BackupState, Event, Stream
 from core.models.jobs import StepFailure
 from tests.support.pages import person
 
@@ -76,6 +76,14 @@ def test_the_backlog_is_the_backup_that_is_due(world, folder, faults):
     assert job.backlog() == 0
     world.wait(hours=25)
     assert (job.backlog(), StepFailure.objects.count()) == (1, 0)
+
+
+def test_the_check_counts_the_backups_events_and_not_its_own(world, tmp_path):
+    world.open()
+    saving.save(tmp_path / "backup", recipients=[])
+    events = Event.objects.count()
+    with archive.reading(tmp_path / "backup", []) as backup:
+        assert trial_restore.restore_and_verify(backup).endswith(f"Cases: 1. Events: {events}.")
 
 
 def test_the_check_finds_an_altered_journal(world, tmp_path):
