@@ -49,6 +49,13 @@ def read_keys(path: Path | None) -> list[str]:
     )
 
 
+def holds_private_key(path: Path) -> bool:
+    try:
+        return bool(read_keys(path))
+    except (CannotRun, PermissionError):
+        return False
+
+
 @contextmanager
 def encrypting(file: IO[bytes], recipients: Sequence[str]) -> Iterator[IO[bytes]]:
     """Yield a stream whose bytes reach `file` encrypted. pyrage only pulls, so it reads a pipe in another thread."""

@@ -9,7 +9,7 @@ from django.conf import settings
 from django.db import connection, transaction
 
 from casekeep.operations import database
-from casekeep.operations.backup import archive, tables
+from casekeep.operations.backup import archive, encryption, tables
 from casekeep.operations.embedded.errors import CannotRun
 from casekeep.operations.embedded.home import Home
 from core import keyring, ledger
@@ -48,6 +48,8 @@ def _require_safe_target(path: Path) -> None:
         raise CannotRun(f"{path} is part of Casekeep's own data. Choose another name for the backup.")
     if path.exists() and not path.is_file():
         raise CannotRun(f"{path} is not a file. Give the name of the file to write.")
+    if path.exists() and encryption.holds_private_key(path):
+        raise CannotRun(f"{path} is a private key, and backups may need it. Choose another name for the backup.")
 
 
 def _ledger() -> Iterator[bytes]:

@@ -54,6 +54,8 @@ def test_a_private_key_is_kept_private_and_never_replaced(tmp_path):
     (private,) = encryption.read_keys(key)
     with pytest.raises(CommandError, match="already exists"):
         run("make_backup_key", key)
+    with pytest.raises(CannotRun, match="is a private key"):
+        run("backup", key)
     assert (encryption.read_keys(key), key.stat().st_mode & 0o777) == ([private], 0o600)
     with pytest.raises(ImproperlyConfigured, match="--recipient takes public keys") as refusal:
         run("backup", tmp_path / "backup", "--recipient", private)
