@@ -25,6 +25,8 @@ NEEDS_NO_DATABASE = {"start", "check", "collectstatic", "diffsettings", "findsta
 LEAVES_SCHEMA_ALONE = {"migrate", "makemigrations", "showmigrations", "sqlmigrate", "dbshell"}
 # These deal with a database that is behind its ledger themselves, or must work when its keys are missing.
 LEAVES_LEDGER_ALONE = {"restore", "check_backup", "finish_restore", "verify", "mend_ledger", "rotate_keys"}
+# In a mistaken home, as under cron, these would make an empty database and report success.
+NEEDS_DATA = {"backup", "verify"}
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
 
@@ -85,6 +87,8 @@ def _run(arguments: list[str]) -> None:
         _drop_wake_ups_if_unheard()
     with ExitStack() as stack:
         if name in get_commands() and name not in NEEDS_NO_DATABASE and not asks_for_help:
+            if name in NEEDS_DATA:
+                database.require_existing()
             stack.enter_context(database.available())
             if name == "migrate":
                 stack.enter_context(database.schema_lock())

@@ -31,6 +31,12 @@ def available() -> Iterator[Cluster | None]:
         yield cluster
 
 
+def require_existing() -> None:
+    home = Home(settings.CASEKEEP_HOME)
+    if settings.EMBEDDED_DATABASE and not home.database.exists():
+        raise CannotRun(f"There is no database in {home.path}. Set CASEKEEP_HOME or DATABASE_URL as the server has it.")
+
+
 def schema_lock() -> AbstractContextManager[bool]:
     """Let one process at a time migrate, on whichever machine it runs."""
     return advisory_lock(SCHEMA_LOCK)

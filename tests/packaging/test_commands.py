@@ -52,6 +52,13 @@ def test_help_starts_no_database(make_instance):
     assert not (instance.home / "postgres").exists()
 
 
+def test_a_mistaken_home_is_neither_backed_up_nor_verified(make_instance, tmp_path):
+    instance = make_instance(migrated=False)
+    for arguments in (["backup", tmp_path / "monday"], ["verify"]):
+        assert f"no database in {instance.home}" in only_message(instance.run(*arguments, check=False))
+    assert not (instance.home / "postgres").exists()
+
+
 def test_waking_a_job_is_quiet_when_no_worker_runs(make_instance):
     result = make_instance().run("shell", "--verbosity=0", "-c", "from core import jobs; jobs.wake('expiry')")
     assert result.stderr == ""
