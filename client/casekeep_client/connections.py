@@ -68,7 +68,7 @@ def _options(url: httpx.URL) -> dict[str, Any]:
     proxies = {} if proxy_bypass(url.host) or proxy_bypass(url.netloc.decode()) else getproxies()
     if (proxy := proxies.get(url.scheme) or proxies.get("all")) and "://" not in proxy:
         proxy = f"http://{proxy}"
-    return {"verify": _certificates(), "limits": _LIMITS, "proxy": proxy or None}
+    return {"verify": _certificates(), "limits": _LIMITS, "proxy": httpx.Proxy(proxy) if proxy else None}
 
 
 async def _close_with_loop(pool: httpx.AsyncHTTPTransport) -> AsyncGenerator[None, None]:
