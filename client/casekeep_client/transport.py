@@ -29,8 +29,8 @@ class Transport:
     def __init__(self, url: str | None, token: str | None, *, timeout: float, retry_for: float) -> None:
         self.url = (url or os.environ.get("CASEKEEP_URL", "")).strip().rstrip("/").removesuffix("/api/v1")
         token = (token or os.environ.get("CASEKEEP_TOKEN", "")).strip()
-        if not self.url.startswith(("http://", "https://")):
-            raise ValueError("Pass `url`, or set CASEKEEP_URL, to Casekeep's address, with its http:// or https://.")
+        if not _is_address(self.url):
+            raise ValueError("Pass `url`, or set CASEKEEP_URL, to Casekeep's address, such as http://127.0.0.1:8000.")
         if not token or not (token.isascii() and token.isprintable()):
             raise ValueError("Pass `token`, or set CASEKEEP_TOKEN, to what `casekeep add_token NAME` prints.")
         self.retry_for = retry_for
@@ -117,3 +117,11 @@ class Transport:
         if (after := response.headers.get("Retry-After", "")).isdecimal():
             reply["retry_after"] = int(after)
         raise error_of(status, reply)
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parsed = httpx.URL(url)
+    except httpx.InvalidURL:
+        return False
+    return parsed.scheme in ("http", "https") and bool(parsed.host) and not (parsed.query or parsed.fragment)

@@ -53,6 +53,11 @@ def test_a_lists_next_is_followed_at_the_clients_own_address(stub):
     assert (server.heard[0].query, other.heard) == ({"cursor": "2:a", "limit": "1"}, [])
 
 
+@pytest.mark.parametrize("url", ["127.0.0.1:8000", "http://127.0.0.1:8ooo", "http:///x", "http://127.0.0.1/?next=/a"])
+def test_a_mistyped_address_is_refused_at_once(url):
+    assert "CASEKEEP_URL" in str(raised(ValueError, Client, url, "token"))
+
+
 def test_settings_come_from_the_environment(stub, monkeypatch):
     server = stub((200, {}))
     assert "CASEKEEP_URL" in str(raised(ValueError, Client))
