@@ -80,8 +80,8 @@ class Binding:
                 raise TypeError(f"`{option}` names a parameter, and {self.action}{self.signature} has no `{name}`.")
         if self.amount and self.currency not in parameters and not _is_code(self.currency) and not takes_any:
             raise TypeError(
-                f"`{self.amount}` needs a `currency`: a code such as 'USD', or the parameter that has one. "
-                "If it is not money, pass `amount=None`."
+                f"`{self.amount}` needs a `currency`: a code such as 'USD', in capitals, or the parameter that has "
+                "one. If it is not money, pass `amount=None`."
             )
         amounts.check_scale(self.scale)
         if "currency" in options and not self.amount:
