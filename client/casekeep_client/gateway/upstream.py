@@ -70,13 +70,20 @@ class Address:
             return
         # How long a call may take is for the host to say.
         timeout = httpx2.Timeout(CONNECT_SECONDS, read=None)
+        hooks = {"response": [_warn_if_refused]}
         async with (
-            httpx2.AsyncClient(headers=dict(self.headers), timeout=timeout) as http,
+            httpx2.AsyncClient(headers=dict(self.headers), timeout=timeout, event_hooks=hooks) as http,
             streamable_http_client(
                 self.url, http_client=http, max_sse_event_size=None, keep_open_on_network_error=True
             ) as streams,
         ):
             yield streams
+
+
+async def _warn_if_refused(response: httpx2.Response) -> None:
+    """The SDK tells the host only that there was an error."""
+    if response.status_code in (401, 403):
+        logger.warning("The MCP server answered HTTP %s. Check the credential in --header.", response.status_code)
 
 
 def part(holder: Any, name: str) -> Json:

@@ -96,6 +96,15 @@ def test_stdout_has_only_protocol_the_server_no_token_and_its_death_is_unknown(w
     assert Attempt.objects.get().status == "unknown"
 
 
+def test_a_server_that_wants_a_credential_is_explained(stub, environment):
+    command = [*GATEWAY, "--workflow", "notes", "--url", stub((401, b"")).url]
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen(command, env=environment, text=True, **pipes) as gateway:
+        print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=gateway.stdin, flush=True)
+        assert "error" in json.loads(gateway.stdout.readline())
+        assert "HTTP 401. Check the credential in --header." in gateway.communicate()[1]
+
+
 @pytest.fixture
 def refusal(monkeypatch, capsys):
     from casekeep_client.gateway.command import parse
