@@ -8,7 +8,7 @@
 set -eu
 
 post() {
-  reply=$(curl -sS --fail-with-body "$CASEKEEP_URL/api/v1/$1" -H "Authorization: Bearer $CASEKEEP_TOKEN" --json "$2") ||
+  reply=$(curl -sS --fail-with-body "${CASEKEEP_URL%/}/api/v1/$1" -H "Authorization: Bearer $CASEKEEP_TOKEN" --json "$2") ||
     { field "$reply" .detail >&2; return 1; }
   printf '%s' "$reply"
 }
