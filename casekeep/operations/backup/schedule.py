@@ -23,7 +23,7 @@ MAX_DOUBLINGS = 10
 def register() -> None:
     """Each step has a thread of its own, so a long backup or a stalled disk delays no other work."""
     jobs.add(JOB)
-    jobs.register(JOB, work=back_up, due=lambda now: BackupState.objects.all() if is_due(now) else (), threads=1)
+    jobs.register(JOB, work=back_up, due=lambda now: int(is_due(now)), threads=1)
     jobs.register(JOB, work=rotate, threads=1)
 
 
