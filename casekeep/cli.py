@@ -82,6 +82,9 @@ def _run(arguments: list[str]) -> None:
     with memory.loading_code():
         django.setup()
     name = arguments[0] if arguments else "help"
+    if name == "flush":
+        # Django's own command, which would take the journal too, and leave nothing for `verify` to miss.
+        raise CannotRun("Casekeep never empties its database. To start again, use a new home or a new database.")
     asks_for_help = bool({"-h", "--help"} & set(arguments))
     if not asks_for_help and (name == "start" or (name in get_commands() and name not in NEEDS_NO_DATABASE)):
         _drop_wake_ups_if_unheard()

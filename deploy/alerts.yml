@@ -31,6 +31,13 @@ groups:
         annotations:
           summary: The {{ $labels.name }} job is not running. Check the worker, beat and Redis.
 
+      - alert: CasekeepJobFailing
+        expr: max by (name) (casekeep_job_failing) == 1
+        for: 15m
+        labels: {severity: page}
+        annotations:
+          summary: A step of the {{ $labels.name }} job keeps failing. See the status page and the worker's log.
+
       - alert: CasekeepBacklogNotDraining
         expr: >-
           max by (name) (casekeep_job_backlog) > 100

@@ -160,7 +160,7 @@ class PolicyForm(Operation[Workflow]):
             if within := max((each for each in located if f"{path}.".startswith(f"{each}.")), key=len, default=None):
                 located[within].refuse(path[len(within) + 1 :], texts)
             else:
-                add_errors(self, Invalid({path: texts}), {"body": "__all__"})
+                add_errors(self, Invalid({path: texts}), {})
 
     def save_as(self, name: str, seen: int) -> Workflow:
         if "simulate" in self.data:

@@ -1,6 +1,7 @@
 """What every page shares: who may open it, and how an action's refusal is shown."""
 
 import functools
+import re
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -128,8 +129,10 @@ def submit(
 
 def add_errors(form: forms.BaseForm, problem: Invalid, rename: Mapping[str, str]) -> None:
     """Put each message beside its field, or at the top if the form does not show that field."""
+    # "body" is the whole of what was asked, and "types.0" an item of the list in the field `types`.
+    names = {"body": NON_FIELD_ERRORS, **rename}
     for field, texts in problem.errors.items():
-        name = rename.get(field, field)
+        name = names.get(field, re.sub(r"\.\d+$", "", field))
         if name == NON_FIELD_ERRORS or (name in form.fields and not form[name].is_hidden):
             form.add_error(name, forms.ValidationError(texts))
         else:

@@ -100,8 +100,6 @@ class ChangeClass(ClassForm, Edit[RetentionClass]):
 
 
 class EventForm(Operation[RetentionClass]):
-    rename = {"body": "__all__"}
-
     case = AddressField(required=False, help_text="The address of its page, or its identifier.")
     subject = forms.CharField(
         label="Or a person", required=False, help_text="As cases name them, such as email:customer@example.com."

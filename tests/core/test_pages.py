@@ -44,6 +44,11 @@ def test_a_field_error_is_tied_to_its_control_and_others_go_on_top():
     assert 'id="id_reason_error"><li>Say more.' in str(form)
 
 
+def test_an_error_of_the_whole_has_no_label_and_one_of_a_lists_item_goes_to_its_field():
+    form = refused_with(Invalid({"body": "Give one or the other.", "reason.0": "No such line."}))
+    assert form.errors == {"__all__": ["Give one or the other."], "reason": ["No such line."]}
+
+
 def test_every_blocker_is_shown_with_its_remedy():
     form = refused_with(Blocked([Blocker("a", "One.", "Wait.", "time"), Blocker("b", "Two.", "Ask.", "reviewer")]))
     assert form.non_field_errors() == ["One. Wait.", "Two. Ask."]

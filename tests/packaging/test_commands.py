@@ -59,6 +59,10 @@ def test_a_mistaken_home_is_neither_backed_up_nor_verified(make_instance, tmp_pa
     assert not (instance.home / "postgres").exists()
 
 
+def test_no_command_empties_the_database(make_instance):
+    assert "never empties" in only_message(make_instance(migrated=False).run("flush", "--noinput", check=False))
+
+
 def test_waking_a_job_is_quiet_when_no_worker_runs(make_instance):
     result = make_instance().run("shell", "--verbosity=0", "-c", "from core import jobs; jobs.wake('expiry')")
     assert result.stderr == ""
