@@ -112,7 +112,7 @@ def answer(request: PageRequest, question_id: UUID) -> HttpResponse:
     shown = shows(request, _case_status(case_page) | asked)
     if shown.submit(form, lambda: answer_question(question_id=question_id, text=form.answer, by=request.user)):
         messages.success(request, f"You answered the question in case {case_page.case.number}.")
-        return redirect("inbox-next" if "queue" in request.GET else "inbox")
+        return redirect("inbox-next" if "queue" in request.GET else "inbox-back")
     waits = question.to == "people" and question.status == "open" and question.text is not None
     return case_page.render(
         "cases/question.html",

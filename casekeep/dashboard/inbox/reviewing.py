@@ -27,6 +27,8 @@ from retention.queries.access import Reader
 
 # Enough for the latest changes. A backlog is worked through only before saying that nothing is left.
 CATCH_UP_SECONDS = 0.2
+# The kinds of item whose form, given `queue` in its address, leads straight to the next item.
+LEADING_ON = {"approval", "question", "mention", "spot_check"}
 
 GONE = "This no longer waits for you. Choose Inbox in the menu to see what does."
 NONE_LEFT = "Nothing is left for you to review. Anything still listed is claimed, skipped, or not yours to decide."
@@ -47,7 +49,7 @@ def next_item(request: PageRequest) -> HttpResponse:
 
     while entry := _serve(form.filters(), person, left):
         for item, _ in load_rows(Reader(person, clock.now(), logged=False), [(entry.section, entry.pk)]):
-            response: HttpResponse = redirect(f"{item.url}?queue=1" if entry.kind == "approval" else item.url)
+            response: HttpResponse = redirect(f"{item.url}?queue=1" if entry.kind in LEADING_ON else item.url)
             memory.remember(request, response, form, served=entry.id)
             return response
     messages.info(request, NONE_LEFT)

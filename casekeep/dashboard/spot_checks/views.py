@@ -6,7 +6,7 @@ from django import forms
 from django.contrib import messages
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
-from django.urls import path, reverse
+from django.urls import path
 
 from casekeep.dashboard.spot_checks import actions, queries
 from cases.models import SpotCheck
@@ -57,7 +57,7 @@ def check(request: PageRequest, check_id: UUID) -> HttpResponse:
             messages.success(request, "The check is saved.")
             return redirect("spot-check", check_id)
         messages.success(request, f"The check of case {found.case.number} is saved.")
-        return redirect(f"{reverse('inbox')}?section=spot-checks")
+        return redirect("inbox-next" if "queue" in request.GET else "inbox-back")
     may_check = by.has(Role.REVIEWER) and queries.open_to(by).filter(pk=check_id).exists()
     readings = Reader(by, now).read_many([found.case.task_id, revision.record_id, revision.rationale_id, found.note_id])
     context = {

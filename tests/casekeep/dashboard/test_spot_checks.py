@@ -180,3 +180,10 @@ def test_each_tier_has_its_own_counts_and_each_count_leads_to_its_rows(world):
     assert stranger.get("/metrics")["spot_checks"] == world.manager.get("/metrics?to=2001-01-01")["spot_checks"] == []
     assert listed(stranger, "/metrics/spot-checks/") == set()
     assert signed_in(stranger).get(f"/metrics/spot-checks/?tier_of={check.pk}").status_code == 404
+
+
+def test_a_check_done_in_the_queue_leads_to_the_next_item(world):
+    send(world)
+    client = signed_in(world.reviewer)
+    served = client.get("/inbox/next/?start=1&section=spot-checks")["Location"]
+    assert client.post(served, {"result": "right"})["Location"] == "/inbox/next/"

@@ -14,6 +14,7 @@ from core.web.binding.tokens import FIELD
 from tests.casekeep.dashboard.inbox.test_inbox import disagree, one_of_everything, signed_in
 from tests.casekeep.dashboard.inbox.test_queue_api import listed, pull, three
 from tests.casekeep.dashboard.team.test_service_levels import level
+from tests.cases.test_questions import ask
 from tests.support.forms import forms_in
 
 
@@ -79,6 +80,17 @@ def test_any_kind_leads_on_and_stopping_frees_the_item(world):
     client.get("/inbox/stop/", follow=True)
     assert listed(world.reviewer, field="claimed_by") == [None]
     assert "Next item" not in client.get("/cases/").text
+
+
+def test_answering_a_question_leads_on_under_the_same_filters(world):
+    first, second = (f"/cases/questions/{ask(world.agent, world.open())['id']}/" for _ in range(2))
+    world.open().propose()
+    client = signed_in(world.reviewer)
+    served = client.get("/inbox/next/?start=1&section=questions")["Location"]
+    following = client.post(served, {"text": "Yes."}, follow=True).redirect_chain[-1][0]
+    assert {served, following} == {f"{first}?queue=1", f"{second}?queue=1"}
+    answered_alone = client.post(following.removesuffix("?queue=1"), {"text": "No."}, follow=True)
+    assert answered_alone.redirect_chain[-1][0] == "/inbox/?section=questions"
 
 
 def test_a_snooze_is_one_persons_and_ends_with_time_a_change_or_a_button(world):
