@@ -142,7 +142,7 @@ def test_a_bulk_approval_shows_totals_and_leaves_out_and_names_what_changed(worl
     client = signed_in(world.reviewer)
     page, token = open_bulk(client)
     assert [total[:3] for total in page.context["sums"]] == [("EUR", 4, 160), ("USD", 1, 40)]
-    assert " checked" not in page.text.partition('action="/inbox/decide/"')[2].partition("</form>")[0]
+    assert " checked" not in page.text.partition("data-key-scope")[2].partition("</form>")[0]
 
     works[2].propose(subject=works[2].id, amount="4000.00")
     world.add_person().post(f"/proposals/{proposals[3]['id']}/request-changes", revision=1, reason="Too much.")
@@ -164,6 +164,8 @@ def test_only_ticked_proposals_that_are_yours_to_decide_are_declined_and_only_wi
     client = signed_in(world.reviewer)
     page, token = open_bulk(client, "ticked=1" + "".join(f"&item={each['id']}" for each in (repeat, own, ticked)))
     assert len(page.context["left_out"]) == 2
+    # The bare address means every approval, so a form that is drawn again must not end up there.
+    assert 'action="/inbox/decide/"' not in page.text
     assert "Say why" in client.post("/inbox/decide/", token | {"decision": "decline"}).text
     client.post("/inbox/decide/", token | {"decision": "decline", "reason": "Not owed."})
     assert [str(each.proposal_id) for each in Revision.objects.exclude(declined_at=None)] == [ticked["id"]]
