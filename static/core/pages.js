@@ -17,11 +17,12 @@ function labelCells() {
 }
 labelCells();
 document.addEventListener("htmx:afterSwap", labelCells);
-document.querySelector("#form-changes, [data-form-errors]")?.focus();
+const refusal = document.querySelector("#form-changes, [data-form-errors]");
+refusal?.focus();
 
-// Reloading a page that answered a form directly must not send the form again.
+// Reloading a page that answered a form directly, or going back to it, must not send the form again.
 const once = document.querySelector("[data-reloads-as]");
-if (once) history.replaceState(null, "", once.dataset.reloadsAs);
+if (once || refusal) history.replaceState(null, "", once?.dataset.reloadsAs);
 
 // A page that updates by itself must say when it no longer can.
 document.addEventListener("htmx:afterRequest", ({ detail }) => {

@@ -41,6 +41,8 @@ def test_a_second_tab_is_told_what_changed_and_a_double_click_acts_once(page, li
     page.get_by_role("button", name="Record the decision").dblclick(delay=20)
     expect(page.get_by_text("You refused “refund”.")).to_have_count(1)
     assert Refusal.objects.count() == 1
+    page.go_back()
+    expect(page.get_by_text("A refusal is in force.")).to_be_visible()
 
     page.goto(f"{live_server.url}/admin/core/actor/{agent.pk}/issue/")
     click_twice(page, "Issue a token")
