@@ -184,13 +184,15 @@ def take_on(request: PageRequest, case_id: UUID) -> HttpResponse:
             raise Conflict("You own this case already, so nothing was done.")
         handoffs.take_on(case_id=case_id, by=request.user)
 
+    owns = case_page.case.owner == request.user
     if shows(request, _ownership_state(case_page)).submit(form, take_ownership):
-        return case_page.done("You took the case on, and now own it.")
+        return case_page.done("You kept the case." if owns else "You took the case on, and now own it.")
+    title = "Keep the case" if owns else "Become the owner"
     effects = [
-        "You become its owner: its conflicts and overdue effects come to you.",
+        f"You {'remain' if owns else 'become'} its owner: its conflicts and overdue effects come to you.",
         "Any offer or escalation of it ends. A worker that holds it carries on.",
     ]
-    return case_page.render_form(form, "Become the owner", "Become the owner", effects=effects)
+    return case_page.render_form(form, title, title, effects=effects)
 
 
 def _load(request: PageRequest, handoff_id: UUID) -> tuple[CasePage, str]:

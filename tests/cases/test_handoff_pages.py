@@ -85,6 +85,15 @@ def test_reviewers_and_managers_see_an_escalation_and_only_a_reviewer_takes_it_o
     assert "Escalated cases" not in manager.read("inbox")
 
 
+def test_the_owner_of_an_escalated_case_is_asked_to_keep_it(world, desk):
+    case = owned(world)
+    world.wait(days=4)
+    world.run("escalation")
+    assert all("Keep the case" in desk.read(page, case.id) for page in ("case", "take-on"))
+    assert "You kept the case." in desk.do("take-on", case.id).text
+    assert "has escalated" not in desk.read("case", case.id)
+
+
 def test_a_case_with_no_owner_can_be_taken_on(world, desk):
     case = world.open()
     assert "Become the owner" in desk.read("case", case.id)
