@@ -29,6 +29,7 @@ from cases.views.steps import Button
 from core.errors import Blocked, Conflict
 from core.rules.roles import Role
 from core.web.binding import digest, form_page, shows
+from core.web.display import quantities
 from core.web.display.values import label
 from core.web.pages import PageRequest, posted
 
@@ -68,7 +69,7 @@ def review_proposal(request: PageRequest, proposal_id: UUID) -> HttpResponse:
     if done := shown.submit(form, lambda: _decide(case_page, proposal, form), rename=rename):
         level, receipt = done.value
         if "queue" in request.GET:
-            amount = f", {proposal.amount} {proposal.currency}" if proposal.amount else ""
+            amount = f", {quantities.money(proposal.amount, proposal.currency or '')}" if proposal.amount else ""
             messages.add_message(request, level, f"{case_page.case}{amount}. {receipt}")
             return redirect("inbox-next")
         messages.add_message(request, level, receipt)

@@ -73,6 +73,12 @@ def test_reviewing_keeps_its_filters_and_does_not_serve_a_skipped_item_again(wor
     assert pull(colleague, order="amount")["proposal"] == large["id"]
 
 
+def test_the_next_item_says_what_was_just_decided(world):
+    proposal = world.open().propose(amount="4800.00")
+    page = signed_in(world.reviewer).post(review_url(proposal), {"decision": "decline", "reason": "No."}, follow=True)
+    assert ", 4,800.00 USD. You declined" in page.text
+
+
 def test_any_kind_leads_on_and_stopping_frees_the_item(world):
     disagree(world.open())
     client = signed_in(world.reviewer)
