@@ -47,6 +47,15 @@ def test_the_case_and_handoff_pages_show_all_that_an_agent_is_given(world, desk)
         assert "Decide the conflict" in shown
 
 
+def test_a_record_of_json_is_a_click_away_and_one_of_words_is_shown(world, desk):
+    work = world.open()
+    work.record([{"role": "user", "content": "It leaks."}])
+    work.record("The depot has it.")
+    shown = brief_on(desk.read("case", work.id))
+    [folded] = re.findall(r"<details.*?</details>", shown)
+    assert "It leaks." in folded and "The depot has it." in shown.replace(folded, "")
+
+
 def test_the_brief_links_to_what_it_leaves_out(world, desk):
     work = world.open()
     for number in range(40):
