@@ -112,7 +112,9 @@ class FilterForm(forms.Form):
 
 
 class SaveViewForm(forms.Form):
-    name = NameInput(max_length=60, help_text="Only you see it. Leave customers' names out of it.")
+    name = NameInput(
+        max_length=60, help_text="Only you see it. It replaces any view of that name. Name no customer in it."
+    )
 
 
 class SnoozeForm(forms.Form):
