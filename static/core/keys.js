@@ -7,7 +7,7 @@
 
 (() => {
   const SETTLE_MILLISECONDS = 400;
-  const FIELD = "textarea, select, input:not([type=radio], [type=checkbox]), [contenteditable]";
+  const FIELD = "textarea, select, input:not([type=radio], [type=checkbox], [type=hidden]), [contenteditable]";
   const NAMES = { Escape: "Esc" };
   const root = document.documentElement;
   const help = document.getElementById("keys");

@@ -86,6 +86,11 @@ def test_a_key_that_is_held_doubled_typed_or_switched_off_decides_nothing(world,
     keys.up("a")
     assert chosen.count() == 0
 
+    for key, field in (("m", "Your comment"), ("q", "Your question")):
+        keys.type(f"{key}bad\n")
+        expect(page.get_by_label(field)).to_have_value("bad\n")
+        keys.press("Escape")
+
     keys.type("da")
     assert chosen.get_attribute("value") == "decline"
     keys.type("t1 a?")
