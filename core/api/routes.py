@@ -108,7 +108,8 @@ def urlpatterns(*groups: Routes) -> list[URLPattern]:
 
 @csrf_exempt
 def no_such_route(request: HttpRequest) -> HttpResponse:
-    return problem_response(NotFound("No such route. Routes have no trailing slash, and /api/v1/schema lists them."))
+    detail = "No such route. Identifiers are UUIDs, routes have no trailing slash, and /api/v1/schema lists them."
+    return problem_response(NotFound(detail))
 
 
 def _method(endpoint: Endpoint) -> Any:

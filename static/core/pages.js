@@ -71,3 +71,9 @@ document.addEventListener("htmx:oobBeforeSwap", ({ detail }) => {
   const open = [...detail.target.querySelectorAll("details[open]")].map(name);
   for (const details of detail.fragment.querySelectorAll("details")) details.open = open.includes(name(details));
 });
+
+// On some forms, a tick that is lost in silence would do harm.
+document.addEventListener("submit", ({ target }) => target.removeAttribute("data-warns-unsaved"));
+addEventListener("beforeunload", (event) => {
+  if (document.querySelector("form[data-warns-unsaved][data-begun]")) event.preventDefault();
+});

@@ -64,3 +64,19 @@ def test_an_erasure_waits_for_a_hold_and_finishes_once_it_is_released(live_serve
     page.set_viewport_size(PHONE)
     assert not scrolls_sideways(page)
     assert errors == []
+
+
+def test_leaving_a_package_with_unsaved_ticks_asks_first(live_server, world, page):
+    world.add_person("me", roles=["privacy"], password=PASSWORD)
+    world.open(subjects=[PAT]).record("Prefers mornings.")
+    request, asked = world.privacy.post("/privacy-requests", kind="access", subject=PAT), []
+    page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
+    sign_in(page, live_server.url, "me")
+    page.goto(f"{live_server.url}/privacy/requests/{request['id']}/records/")
+    page.get_by_label("Leave out of the package").first.check()
+    with page.expect_event("dialog"):
+        page.get_by_role("link", name="Back to the request").dispatch_event("click")
+    page.get_by_role("button", name="Save this page's choices").click()
+    expect(page.get_by_text("Your choice of what to leave out is saved.")).to_be_visible()
+    page.get_by_role("link", name="Back to the request").click()
+    assert asked == ["beforeunload"]

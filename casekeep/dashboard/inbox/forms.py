@@ -68,6 +68,11 @@ class FilterForm(forms.Form):
             del given["order"]
         super().__init__(given)
 
+    def clean(self) -> None:
+        least, most = self.cleaned_data.get("min_amount"), self.cleaned_data.get("max_amount")
+        if least is not None and most is not None and most < least:
+            self.add_error("max_amount", "This is less than the amount from. Give a larger one.")
+
     def offer_choices(self, person: Actor) -> None:
         """Fill the lists of names. Only a page that draws the form needs them."""
         actors = list(Actor.objects.filter(is_active=True).order_by("name").values_list("name", "is_agent"))

@@ -1,7 +1,9 @@
 """Working the queue on its pages: serving, skipping, snoozing, saved views and deciding in bulk."""
 
+import re
 from io import StringIO
 
+import pytest
 from django.core.management import call_command
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
@@ -44,6 +46,14 @@ def test_the_list_is_filtered_and_its_totals_keep_currencies_apart(world):
     assert amounts(client.get("/inbox/?section=approvals&q=sofa&min_age_hours=1")) == ["20"]
     page = client.get("/inbox/?min_amount=lots")
     assert "Enter a number" in page.text and amounts(page) == []
+    assert "less than the amount from" in client.get("/inbox/?min_amount=20&max_amount=5").text
+
+
+@pytest.mark.parametrize("role", ["reviewer", "manager", "privacy", "admin"])
+def test_an_empty_inbox_leads_only_to_pages_that_the_role_can_open(world, role):
+    client = signed_in(getattr(world, role))
+    links = re.findall(r'id="empty-\w+" href="([^"]+)"', client.get("/inbox/").text)
+    assert {client.get(link).status_code for link in links} == {200}
 
 
 def test_the_first_page_is_in_the_order_of_service_levels_too(world):
