@@ -129,7 +129,7 @@ class WaitingItem(models.Model):
     kind = NameField()
     item = models.UUIDField()
     workflow = NameField()
-    currency = models.TextField(null=True)  # noqa: DJ001 - it is copied from a column that may be null.
+    currency = NameField(blank=True)
     amount = models.DecimalField(max_digits=20, decimal_places=4, null=True)
     since = models.DateTimeField(db_index=True)
     due = models.DateTimeField(null=True, db_index=True)

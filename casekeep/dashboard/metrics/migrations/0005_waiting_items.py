@@ -5,7 +5,7 @@ import core.fields
 
 # To-dos and escalations come and go with no event.
 NOTE_ITEMS = """
-CREATE FUNCTION metrics_note_item() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION metrics_note_item() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     INSERT INTO metrics_change VALUES (coalesce(NEW.case_id, OLD.case_id), pg_current_xact_id()::text::bigint)
     ON CONFLICT DO NOTHING;
@@ -16,7 +16,7 @@ CREATE TRIGGER note_change AFTER UPDATE ON cases_escalation FOR EACH ROW EXECUTE
 """
 # These settings say when items are due, and which attempts wait for a person.
 NOTE_SETTINGS = """
-CREATE FUNCTION metrics_note_setting() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE OR REPLACE FUNCTION metrics_note_setting() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     -- A count that is under way ends first, and the next one sees the new setting.
     LOCK metrics_waitingitem IN SHARE MODE;
@@ -65,7 +65,7 @@ class Migration(migrations.Migration):
                 ("kind", core.fields.NameField()),
                 ("item", models.UUIDField()),
                 ("workflow", core.fields.NameField()),
-                ("currency", models.TextField(null=True)),
+                ("currency", core.fields.NameField(blank=True)),
                 ("amount", models.DecimalField(decimal_places=4, max_digits=20, null=True)),
                 ("since", models.DateTimeField(db_index=True)),
                 ("due", models.DateTimeField(db_index=True, null=True)),

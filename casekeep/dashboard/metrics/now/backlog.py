@@ -28,9 +28,9 @@ _SUMMARY = f"""
     )
     SELECT ARRAY(SELECT item FROM oldest WHERE kind = found.kind),
            ARRAY(SELECT item FROM due_next WHERE kind = found.kind),
-           kind, coalesce(currency, ''), count(*), count(*) FILTER (WHERE due <= %(now)s),
+           kind, currency, count(*), count(*) FILTER (WHERE due <= %(now)s),
            count(*) FILTER (WHERE warn <= %(now)s AND due > %(now)s), sum(amount), min(since)
-    FROM found GROUP BY 3, 4
+    FROM found GROUP BY kind, currency
 """
 
 

@@ -6,7 +6,8 @@ from typing import Any
 from uuid import UUID
 
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import QuerySet, TextField, Value
+from django.db.models.functions import Coalesce
 
 from casekeep.dashboard.inbox.section import AnySection
 from casekeep.dashboard.inbox.sections import SECTIONS
@@ -34,7 +35,10 @@ def keep(case_ids: list[UUID], now: datetime) -> None:
 def afresh(found: Iterable[tuple[AnySection, QuerySet[Any]]]) -> list[QuerySet[Any, Any]]:
     """Some rows of each section, as `FIELDS`."""
     timed = kinds_with_levels()
-    return [
-        rows.order_by().values_list(*map(section.columns(timed=section.key in timed).__getitem__, FIELDS.values()))
-        for section, rows in found
-    ]
+    return [rows.order_by().values_list(*_columns(section, timed=section.key in timed)) for section, rows in found]
+
+
+def _columns(section: AnySection, *, timed: bool) -> list[Any]:
+    columns = section.columns(timed=timed)
+    columns["item_currency"] = Coalesce(columns["item_currency"], Value(""), output_field=TextField())
+    return [columns[name] for name in FIELDS.values()]

@@ -23,9 +23,10 @@ OPERATOR = KeyPair.generate()
 @pytest.fixture
 def folder(world, settings, tmp_path, monkeypatch):
     """Backups are made daily, and kept for three days."""
+    # First, or a process that has yet to look for its jobs would find this one too, and keep it.
+    monkeypatch.setitem(jobs.registered(), schedule.JOB, None)
     settings.BACKUP_SCHEDULE = Schedule(tmp_path / "backups", every=timedelta(days=1), kept_for=timedelta(days=3))
     settings.BACKUP_RECIPIENTS = [OPERATOR.public]
-    monkeypatch.setitem(jobs.registered(), schedule.JOB, None)
     schedule.register()
     return settings.BACKUP_SCHEDULE.folder
 
