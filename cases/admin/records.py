@@ -1,6 +1,5 @@
 """The list of all records. It is here, and not in `retention`, because it names their cases."""
 
-import re
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
@@ -26,12 +25,12 @@ from retention.forms.changes import CHANGES, Change
 from retention.models import Record
 from retention.queries.access import Reader, about_a_restricted_subject, folders_open_to
 from retention.queries.lookups import having, terms_in
+from retention.rules.case_numbers import case_number_in
 from retention.rules.snippets import snippet
 from retention.rules.vocabulary import GRAPH_KINDS, WORK_FOLDERS, Lifetime, Status
 from retention.views.record_page import ADMIN, change_page, record_context
 
 EXCERPT_LENGTH = 120
-_CASE_NUMBER = re.compile(r"(?:case\s*#?|#)\s*([0-9]{1,15})", re.IGNORECASE)
 
 
 @admin.register(Record)
@@ -85,8 +84,8 @@ class RecordAdmin(RoleAdmin[Record]):
         if not search_term:
             # Each step of a graph makes several records, which would bury all the others.
             return queryset.exclude(kind__in=GRAPH_KINDS), False
-        if numbered := _CASE_NUMBER.fullmatch(search_term.strip()):
-            return queryset.filter(folder__case__number=numbered[1]), False
+        if number := case_number_in(search_term, bare=False):
+            return queryset.filter(folder__case__number=number), False
         found, _ = super().get_search_results(request, queryset, search_term)
         if terms := terms_in(search_term):
             with_words = Reader(request.user, clock.now()).searchable().filter(*map(having, terms))

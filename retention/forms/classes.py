@@ -14,7 +14,7 @@ from core.rules.types import validate
 from core.web.forms import LinesField, NameInput, explained
 from retention.actions import classes, events
 from retention.display.wording import period_words, rule_words
-from retention.forms.fields import AddressField
+from retention.forms.fields import CaseField
 from retention.models import RetentionClass
 from retention.queries import forecasts
 from retention.rules.inputs import ClassRule, NewClass, NewEvent
@@ -100,7 +100,7 @@ class ChangeClass(ClassForm, Edit[RetentionClass]):
 
 
 class EventForm(Operation[RetentionClass]):
-    case = AddressField(required=False, help_text="The address of its page, or its identifier.")
+    case = CaseField(required=False)
     subject = forms.CharField(
         label="Or a person", required=False, help_text="As cases name them, such as email:customer@example.com."
     )

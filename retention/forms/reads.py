@@ -11,12 +11,11 @@ from django.http import QueryDict
 from django.utils import timezone
 
 from core.models import Actor, Token
-from retention.forms.fields import UUID_PATTERN, AddressField
+from retention.forms.fields import UUID_PATTERN, AddressField, CaseField
 from retention.models import PrivacyRequest, Read, Record
 from retention.queries import reads
 from retention.queries.requests import load
 
-_PASTE = forms.TextInput(attrs={"placeholder": "Its page's address"})
 _YEARS = "Give a year from 1900 to 8999."
 
 
@@ -47,8 +46,8 @@ class ReadFilters(forms.Form):
     token = TokenField(Token.objects.none(), required=False, empty_label="Any")
     since = DayField(label="From", required=False)
     until = DayField(label="To", required=False)
-    case = AddressField(required=False, widget=_PASTE)
-    record = AddressField(required=False, widget=_PASTE)
+    case = CaseField(required=False)
+    record = AddressField(required=False, widget=forms.TextInput(attrs={"placeholder": "Its page's address"}))
     request = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, data: QueryDict) -> None:

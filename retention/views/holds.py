@@ -16,7 +16,7 @@ from core.web.binding import digest, shows
 from core.web.forms import LinesField
 from core.web.pages import PageRequest, posted, submit
 from retention.actions.holds import place_hold, release_hold
-from retention.forms.fields import AddressField, ReasonForm
+from retention.forms.fields import CaseField, ReasonForm
 from retention.models import Hold, RetentionClass
 from retention.queries import holds, suggestions
 from retention.queries.access import Reader
@@ -29,7 +29,7 @@ TARGETS = ("case", "subject", "retention_class")
 
 
 class HoldForm(ReasonForm):
-    case = AddressField(required=False, help_text="Paste the address of the case's page.")
+    case = CaseField(required=False)
     subject = forms.CharField(required=False, help_text="Such as email:someone@example.com.")
     subjects = LinesField(
         label="Their other identifiers", required=False, widget=forms.Textarea({"rows": 2}), help_text="One to a line."

@@ -12,7 +12,7 @@ from core.fields import choices
 from core.models import Heartbeat
 from core.web.pages import PageRequest
 from core.web.paging import bounded_page
-from retention.forms.fields import AddressField
+from retention.forms.fields import CaseField
 from retention.models import Destruction, PendingDisposal
 from retention.queries import inventory
 from retention.queries.access import about_a_restricted_subject
@@ -30,7 +30,7 @@ class RowFilters(forms.Form):
 
 class DisposalFilters(forms.Form):
     cause = forms.ChoiceField(required=False, choices=[("", "Any"), *choices(Cause)])
-    case = AddressField(required=False, widget=forms.TextInput(attrs={"placeholder": "Its page's address"}))
+    case = CaseField(required=False)
     request = forms.UUIDField(required=False, widget=forms.HiddenInput)
 
 

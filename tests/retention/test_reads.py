@@ -1,6 +1,7 @@
 import pytest
 from django.urls import reverse
 
+from cases.models import Case
 from retention.models import Read
 
 PAT, MARK = "email:pat@example.com", "canary7"
@@ -44,8 +45,12 @@ def test_searches_and_packages_are_found_by_case_and_by_subject(world, client):
     assert set(readers(world, request=request.rpartition("/")[2])) == {"privacy", "manager"}
 
     client.force_login(world.privacy.actor)
-    shown = client.get(reverse("reads"), {"case": f"/cases/{other.id}/"})
-    assert [read.actor.name for read in shown.context["page"]] == ["reviewer"]
+    number = Case.objects.get(pk=other.id).number
+    for typed in (f"/cases/{other.id}/", f"Case {number}", f" #{number}", number):
+        shown = client.get(reverse("reads"), {"case": typed})
+        assert [read.actor.name for read in shown.context["page"]] == ["reviewer"]
+    for typed, remedy in ((number + 1, f"There is no case {number + 1}"), ("kettle", "number, or paste")):
+        assert remedy in client.get(reverse("reads"), {"case": typed}).text
     assert "Paste the address" in client.get(reverse("reads"), {"record": "nonsense"}).text
 
 

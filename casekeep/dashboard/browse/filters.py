@@ -13,9 +13,9 @@ from cases.queries.cases import find
 from cases.rules.vocabulary import CaseStatus, Origin
 from core.models import Actor
 from retention.queries.access import Reader
+from retention.rules.case_numbers import case_number_in
 
 ANY, NOBODY = ("", "Any"), "none"
-_CASE_NUMBER = re.compile(r"(?:case\s*)?#?([0-9]{1,18})", re.IGNORECASE)
 
 
 def cursor_from(query: QueryDict, name: str) -> int | None:
@@ -51,8 +51,8 @@ class CaseFilters(forms.Form):
 
     def case_by_number(self) -> Case | None:
         """The case whose number was searched for. The same digits may also be in other cases, as an order's are."""
-        match = _CASE_NUMBER.fullmatch(self.cleaned_data["q"]) if self.is_valid() else None
-        return self._filtered().filter(number=match[1]).select_related("owner").first() if match else None
+        number = case_number_in(self.cleaned_data["q"]) if self.is_valid() else None
+        return self._filtered().filter(number=number).select_related("owner").first() if number else None
 
     def _filtered(self, text: str | None = None) -> QuerySet[Case]:
         data = self.cleaned_data

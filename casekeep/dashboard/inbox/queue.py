@@ -1,6 +1,5 @@
 """Every kind of item as one list. The database filters, sorts and pages it, as a union of the sections' rows."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime, timedelta
@@ -24,9 +23,9 @@ from cases.queries.spellings import stored_spellings
 from core.db.planning import row_by_row, skip_compiling
 from core.rules.names import normal_form
 from retention.queries.access import Reader, case_folders_open_to
+from retention.rules.case_numbers import case_number_in
 
 NEVER = datetime(9999, 1, 1, tzinfo=UTC)
-_CASE_NUMBER = re.compile(r"(?:case\s*)?#?([0-9]{1,18})", re.IGNORECASE)
 # None of these columns is ever null, so that a cursor can be compared with them.
 _SORT_KEYS: dict[Order, tuple[str, ...]] = {
     "due": ("sort_due", "item_rank", "item_since", "item_pk"),
@@ -222,8 +221,8 @@ class Queue:
         text = self.filters.q or ""
         cases = Case.objects.filter(pk__any=list(set(self._values_of("item_case"))))
         found = list(with_words(cases, text, self.reader).values_list("pk", flat=True))
-        if number := _CASE_NUMBER.fullmatch(text.strip()):
-            found += cases.filter(number=number[1]).values_list("pk", flat=True)
+        if number := case_number_in(text):
+            found += cases.filter(number=number).values_list("pk", flat=True)
         return found
 
     def _actions_spelled_like(self, action: str) -> list[str]:
