@@ -3,6 +3,7 @@
 A script that puts no space between words, or that joins particles to them, is searched by pairs of characters.
 """
 
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
 
@@ -23,6 +24,8 @@ _RUN = regex.compile(rf"{_UNSPACED_LETTER}+", regex.VERSION1)
 _WORD = regex.compile(rf"[{_LETTER}--{_UNSPACED_LETTER}]{{1,60}}", regex.VERSION1)
 # The number in an identifier such as W4923227, which people quote without its letters.
 _NUMBER = regex.compile(r"(?<=\p{L})\p{Nd}{4,60}")
+# In other scripts, a mark is often a vowel.
+_ACCENTS = regex.compile(r"(?<=\p{Latin})\p{Mn}+")
 _FIELD_NAME = regex.compile("[a-z_]*")
 # Casekeep names the fields of these, so every case would match those names.
 _OWN_FIELDS = frozenset(
@@ -33,9 +36,15 @@ _OWN_FIELDS = frozenset(
 _BY_CHARACTERS, _MATCHES_ALL = "_characters", "_all"
 
 
+def unaccented(text: str) -> str:
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", _ACCENTS.sub("", unicodedata.normalize("NFD", text)))
+
+
 def words_in(text: str) -> list[str]:
     """Its words, then its runs of text without spaces."""
-    text = normal_form(text)
+    text = unaccented(normal_form(text))
     return list(dict.fromkeys([*_WORD.findall(text), *_RUN.findall(text)]))
 
 
@@ -52,7 +61,7 @@ def vector(kind: str, content: Any) -> str | None:
         content = [content.get(field) for field in ("namespace", "key", "value")]
     text = " ".join(_texts(content, kind))
     # An invisible character can hide inside a word, or be all that parts two.
-    text = normal_form(f"{text} {INVISIBLE.sub(' ', text)}" if INVISIBLE.search(text) else text)
+    text = unaccented(normal_form(f"{text} {INVISIBLE.sub(' ', text)}" if INVISIBLE.search(text) else text))
     words, runs = {*_WORD.findall(text), *_NUMBER.findall(text)}, set(_RUN.findall(text))
     # The last character stands alone, so that every character starts an entry.
     entries = words.union(run[start : start + 2] for run in runs for start in range(len(run)))

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+import pytest
 from django.conf import settings
 from django.utils.html import strip_tags
 
@@ -41,6 +42,22 @@ def test_a_number_is_found_without_the_letters_before_it(world, desk):
     world.open(objective="Refund order #W4923227.")
     assert all("Refund order" in desk.read("cases", q=typed) for typed in ("4923227", "#W4923227", "49232"))
     assert "imported run only read" in desk.read("cases", q="4923228")
+
+
+@pytest.mark.parametrize(
+    ("written", "typed", "is_found"),
+    [
+        ("Müller", "muller", True),
+        ("Muller", "MÜLL", True),
+        ("Jose\u0301", "josé", True),
+        ("Nguyễn", "nguyen", True),
+        ("Müller", "miller", False),
+        ("कुमार", "कमार", False),
+    ],
+)
+def test_a_name_is_found_with_or_without_its_accents(world, desk, written, typed, is_found):
+    world.open(objective=f"Refund the order of {written}.")
+    assert ("Refund the order" in desk.read("cases", q=typed)) == is_found
 
 
 def test_the_printed_file_has_an_audits_findings(world, desk):
