@@ -11,6 +11,7 @@ from core.models import Event, IdempotencyKey
 from core.rules.types import Reply
 from retention.models import PendingHashCleanup, PrivacyRequest, Record, Subject
 from retention.queries import packages, reports, requests
+from retention.queries.copies import stuck_holders, waiting_for
 from retention.queries.desk_settings import backups_gone_at
 from retention.queries.requests import KeptView
 from retention.rules.vocabulary import Regime, RequestKind, RequestStatus
@@ -119,6 +120,8 @@ def outcome(request: PrivacyRequest) -> str:
     sentences = [_effect(request) if _matched(request) else _NOTHING_FOUND[request.acts_as]]
     if request.undecided:
         sentences.append("It is not done: staff have yet to decide on records that may be another person's.")
+    elif reports.holders_of(request) and stuck_holders().filter(copies__notices__in=waiting_for(request)).exists():
+        sentences.append("It is not done: a holder of outside copies cannot be reached, so staff must confirm for it.")
     elif request.status == RequestStatus.PARTIAL:
         sentences.append("Part of the work has to wait. The request finishes by itself once it can.")
     elif request.acts_as == RequestKind.ERASURE and (count := _left_out(request)):

@@ -68,6 +68,7 @@ def test_an_unreachable_holder_leaves_an_erasure_partial_until_it_answers(world,
     assert (
         world.privacy.get(request)["holders"] == world.privacy.get(f"{request}/certificate")["holders"] == ["vectors"]
     )
+    assert "finishes by itself" in world.privacy.get(f"{request}/certificate")["summary"]
     holder.answer = 200
     world.wait(seconds=6)
     assert status(world, request) == "done"
@@ -81,6 +82,7 @@ def test_a_person_confirms_for_a_holder_that_cannot_answer(world, holder, client
     holder.answer = 410
     request = world.request("erasure", PAT)
     assert status(world, request) == "partial"
+    assert "staff must confirm for it" in world.privacy.get(f"{request}/certificate")["summary"]
     client.force_login(world.privacy.actor)
     assert "Confirm by hand" in client.get("/holders/").text
     page = client.get(f"/holders/{name}/confirm/")
