@@ -324,6 +324,12 @@ class Policy(Request):
                 for number, tier in enumerate(rule.tiers, 1)
                 if any(_shadows(earlier, tier) for earlier in rule.tiers[: number - 1])
             ]
+            found += [
+                f"Tier {number} of {field} is never reached: the limit stops every amount that is not in "
+                f"{rule.limit.currency}. Give them one currency."
+                for number, tier in enumerate(rule.tiers, 1)
+                if rule.limit and tier.up_to and tier.up_to.currency != rule.limit.currency
+            ]
         return found
 
     @property

@@ -91,6 +91,9 @@ def test_a_starred_action_and_an_unreachable_tier_are_warned_of():
     assert "use default" in star
     assert "Tier 2 of actions.refund is never reached" in tier
     assert Policy.model_validate({"default": TIERED}).warnings() == []
+    other_currency = {"tiers": [up_to(50, 0)], "limit": {"amount": "500", "currency": "JPY"}}
+    (currency,) = Policy.model_validate({"default": other_currency}).warnings()
+    assert "Tier 1 of default is never reached: the limit stops every amount that is not in JPY" in currency
 
 
 @pytest.mark.parametrize(
