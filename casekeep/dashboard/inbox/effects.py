@@ -85,7 +85,7 @@ class UnknownEffects(_AttemptSection):
 
 
 class UnverifiedEffects(_AttemptSection):
-    key, title, case_badge, tone = "unverified", "Unverified effects", "Unverified", "warn"
+    key, title, case_badge, tone = "unverified", "Unverified effects", "Not verified", "warn"
     kind = "unverified_effect"
     description = "The destination accepted these, and nobody has seen that they happened."
     button = "Verify"

@@ -226,8 +226,9 @@ class Queue:
         return found
 
     def _actions_spelled_like(self, action: str) -> list[str]:
-        spellings = set(self._values_of("item_action"))
-        return [each for each in spellings if each and normal_form(each) == normal_form(action)]
+        """Pages show `credit_note` as "Credit note", so that is what people type."""
+        spellings, wanted = set(self._values_of("item_action")), normal_form(action.replace("_", " "))
+        return [each for each in spellings if each and normal_form(each.replace("_", " ")) == wanted]
 
     def _values_of(self, column: str) -> list[Any]:
         parts = [rows.values_list(column, flat=True).distinct() for rows in self._unfiltered]

@@ -30,7 +30,7 @@ def three(world):
     """The oldest is for 20, the largest for 4,800, and the one due soonest for 5."""
     world.open(objective="A torn sofa.").propose(subject="a", amount="20.00")
     world.open(workflow="travel", by=world.substitute, deadline=world.later(days=2)).propose(
-        subject="b", action="credit", amount="4800.00", currency="EUR"
+        subject="b", action="credit_note", amount="4800.00", currency="EUR"
     )
     world.wait(hours=2)
     world.open(deadline=world.later(minutes=30), owner=world.reviewer.actor.name).propose(subject="c", amount="5.00")
@@ -44,6 +44,7 @@ def test_it_filters_searches_and_sorts(world):
         "order=age&kind=approval&q=": ["20.00", "4800.00", "5.00"],
         "workflow=Travel": ["4800.00"],
         "action=REFUND": ["5.00", "20.00"],
+        "action=Credit+note": ["4800.00"],
         "agent=substitute": ["4800.00"],
         "owner=reviewer": ["5.00"],
         "min_amount=20&max_amount=100": ["20.00"],
