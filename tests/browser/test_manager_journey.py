@@ -2,7 +2,7 @@ from playwright.sync_api import expect
 
 from casekeep.demo import cast, seeding
 from casekeep.demo.stories import weeks_of_work
-from tests.support.pages import PHONE, accessibility_faults, console_errors, scrolls_sideways, sign_in
+from tests.support.pages import PASSWORD, PHONE, accessibility_faults, console_errors, scrolls_sideways, sign_in
 
 
 def test_a_manager_reads_the_demos_trends_and_compares_them(live_server, page, monkeypatch):
@@ -38,3 +38,15 @@ def test_a_manager_reads_the_demos_trends_and_compares_them(live_server, page, m
     assert accessibility_faults(page) == []
     assert not scrolls_sideways(page)
     assert errors == []
+
+
+def test_now_shows_a_freeze_that_begins_while_it_is_open(live_server, world, page):
+    world.add_person("me", roles=["manager"], password=PASSWORD)
+    page.clock.install()
+    sign_in(page, live_server.url, "me")
+    expect(page.get_by_role("heading", level=1)).to_have_text("Now")
+
+    world.admin.post("/freezes", reason="An incident.")
+    page.clock.run_for(30_000)
+
+    expect(page.get_by_text("Sending is frozen")).to_be_visible()
