@@ -11,6 +11,7 @@ from casekeep.integrations.packages import views as packages
 from casekeep.integrations.transcripts import views as transcripts
 from casekeep.operations.monitoring import health
 from casekeep.operations.monitoring import views as monitoring
+from core.api.routes import no_such_route
 
 admin.autodiscover()
 
@@ -52,4 +53,6 @@ urlpatterns = [
     path("metricsz", monitoring.scrape),
     path("import/", transcripts.upload, name="import-transcripts"),
     path("mcp", McpView.as_view()),
+    path("mcp/", no_such_route),
+    path("api/v1", no_such_route),
 ]

@@ -49,3 +49,10 @@ def test_a_session_cookie_is_not_read_and_signs_nobody_in(client, administrator,
     with CaptureQueriesContext(connection) as queries:
         assert client.get("/api/v1/cases").status_code == 401
     assert len(queries) == 0
+
+
+@pytest.mark.django_db
+@pytest.mark.parametrize("path", ["/api/v1", "/api/v1/cases/", "/mcp/"])
+def test_an_address_that_is_a_slash_away_is_answered_in_json(client, path):
+    reply = client.post(path)
+    assert (reply.status_code, "no trailing slash" in reply.json()["detail"]) == (404, True)

@@ -15,7 +15,7 @@ from core.db import clock
 from tests.support.auditing import draw
 
 SECRET = "canary7"
-PUBLIC_PAGES = ("healthz", "readyz", "metricsz", "accounts/", "admin/login/", "admin/logout/", "api/v1/", "mcp")
+PUBLIC_PAGES = ("healthz", "readyz", "metricsz", "accounts/", "admin/login/", "admin/logout/", "api/v1", "mcp")
 PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 
 
