@@ -14,6 +14,7 @@ from django.core.exceptions import ImproperlyConfigured, ValidationError
 from django.core.management import CommandError, execute_from_command_line, get_commands
 from django.db import InterfaceError, OperationalError
 
+from casekeep.management import listing
 from casekeep.operations import database, memory
 from casekeep.operations.embedded.errors import CannotRun
 from casekeep.operations.embedded.home import Home
@@ -81,7 +82,10 @@ def _run(arguments: list[str]) -> None:
         return
     with memory.loading_code():
         django.setup()
-    name = arguments[0] if arguments else "help"
+    if arguments in ([], ["help"], ["-h"], ["--help"]):
+        sys.stdout.write(listing.overview())
+        return
+    name = arguments[0]
     if name == "flush":
         # Django's own command, which would take the journal too, and leave nothing for `verify` to miss.
         raise CannotRun("Casekeep never empties its database. To start again, use a new home or a new database.")

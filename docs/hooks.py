@@ -14,7 +14,7 @@ from typing import Any, get_args
 
 import django
 import griffe
-from django.core.management import BaseCommand, get_commands, load_command_class
+from django.core.management import BaseCommand
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files
 from pydantic import BaseModel
@@ -50,18 +50,17 @@ def table(headings: list[str], rows: Iterable[Iterable[str]]) -> str:
 
 
 def commands() -> Iterator[str]:
-    from core.management.base import ActionCommand
+    from casekeep.management.listing import own_commands
 
     common = {action.dest for action in BaseCommand().create_parser("casekeep", "")._actions}
-    for name, app in sorted(get_commands().items()):
-        if isinstance(command := load_command_class(app, name), ActionCommand):
-            parser = command.create_parser("casekeep", name)
-            own = [action for action in parser._actions if action.dest not in common]
-            formatter = parser.formatter_class(parser.prog, width=76)
-            formatter.add_usage(None, own, [], prefix="")
-            yield f"## {name}\n\n{command.help}\n\n```text\n{formatter.format_help().strip()}\n```"
-            if rows := [(f"`{(each.option_strings or [each.dest])[0]}`", each.help) for each in own if each.help]:
-                yield table(["Argument", "Meaning"], rows)
+    for name, command in own_commands().items():
+        parser = command.create_parser("casekeep", name)
+        own = [action for action in parser._actions if action.dest not in common]
+        formatter = parser.formatter_class(parser.prog, width=76)
+        formatter.add_usage(None, own, [], prefix="")
+        yield f"## {name}\n\n{command.help}\n\n```text\n{formatter.format_help().strip()}\n```"
+        if rows := [(f"`{(each.option_strings or [each.dest])[0]}`", each.help) for each in own if each.help]:
+            yield table(["Argument", "Meaning"], rows)
 
 
 def routes() -> Iterator[str]:

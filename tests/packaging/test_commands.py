@@ -49,6 +49,8 @@ def test_a_lost_secret_is_not_replaced_and_can_be_given_in_the_environment(make_
 def test_help_starts_no_database(make_instance):
     instance = make_instance(migrated=False)
     assert "Print every row" in instance.run("dump_text", "--help").stdout
+    listed = instance.run().stdout
+    assert "Print every row" in listed and "runserver" not in listed
     assert not (instance.home / "postgres").exists()
 
 
