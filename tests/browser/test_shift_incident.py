@@ -76,6 +76,7 @@ def line_with(brief, words):
     return item
 
 
+@pytest.mark.long
 def test_an_incident_passes_from_one_shift_to_the_next_and_a_person_finishes_it(incident, tmp_path):
     the_day_shift_runs_a_diagnostic_and_waits(incident)
     the_day_lead_hands_off(incident)

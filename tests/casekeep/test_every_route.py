@@ -147,14 +147,14 @@ def test_every_api_route_admits_its_roles_and_no_others(world, things, stranger)
 
 
 def test_every_page_needs_a_login_and_shows_content_only_to_its_readers(world, things, stranger):
-    browsers = {}
+    browsers, nobody = {}, Client()
     for role in [*ROLES[1:], "stranger"]:
         browsers[role] = PageClient()
         browsers[role].force_login((stranger if role == "stranger" else getattr(world, role)).actor)
     for route in pages():
         path = fill(route, things)
         for method in ("get", "post"):
-            assert "login" in getattr(Client(), method)(path).get("Location", ""), route
+            assert "login" in getattr(nobody, method)(path).get("Location", ""), route
             for role, browser in browsers.items():
                 reply, wrote = undone(getattr(browser, method), path)
                 assert reply.status_code < 500, (route, role)

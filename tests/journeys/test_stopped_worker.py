@@ -1,6 +1,7 @@
 import re
 
 import httpx
+import pytest
 from playwright.sync_api import expect
 
 from core import jobs
@@ -28,6 +29,7 @@ def stop_between_runs(instance, worker):
     return True
 
 
+@pytest.mark.long
 def test_pages_say_that_the_worker_has_stopped_and_then_that_its_work_was_done_late(instance, page, tmp_path):
     added = instance.run("add_user", "someone", "--role=admin", "--role=reviewer").stdout
     staff, agent = instance.api(instance.add_token("someone")), instance.api(instance.add_agent("agent"))

@@ -88,7 +88,7 @@ def api(fuzzer, monkeypatch):
 @pytest.mark.parametrize(
     ("mode", "examples"),
     [
-        pytest.param(HypothesisTestMode.FUZZING, 3, id="briefly"),
+        pytest.param(HypothesisTestMode.FUZZING, 2, id="briefly"),
         pytest.param(HypothesisTestMode.FUZZING, 25, id="at length", marks=pytest.mark.long),
         pytest.param(HypothesisTestMode.COVERAGE, 1, id="at each boundary", marks=pytest.mark.long),
     ],

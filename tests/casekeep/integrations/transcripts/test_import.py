@@ -151,7 +151,10 @@ def test_a_file_with_nothing_to_import_is_one_clear_failure(file, text, why):
 
 @pytest.mark.parametrize(
     ("name", "cases", "reads", "accepted", "rejected"),
-    [("tau-bench-airline.json", 200, 866, 225, 73), ("tau2-bench-retail.json", 40, 236, 56, 7)],
+    [
+        pytest.param("tau-bench-airline.json", 200, 866, 225, 73, marks=pytest.mark.long),
+        ("tau2-bench-retail.json", 40, 236, 56, 7),
+    ],
 )
 def test_public_benchmarks_import_with_their_known_counts(corpus, name, cases, reads, accepted, rejected):
     report = json.loads(run_command(corpus / name, "--json")[0])
