@@ -54,6 +54,11 @@ def print_paths():
         pass
     todos.due(clock.now()).delete()
     todos.refresh([things["case_id"]])
+    # A new service level does the same to every waiting item.
+    while keeping.work_items_batch():
+        pass
+    with connection.cursor() as cursor:
+        cursor.execute("VACUUM ANALYZE metrics_itemchange, metrics_waitingitem")
     paths = {f"/{route}": routes.fill(route, things) for route in routes.pages()}
     paths |= {f"/{'/'.join(path.split('/')[1:4])}/<row>/": path for path in admin_rows(named("admin"))}
     print(json.dumps(paths | {path: path for path in FILTERED}))

@@ -90,7 +90,7 @@ class Section(ABC, Generic[Row]):
     shows_content = True
     # Each row is for one person and holds up no work, so it is not counted among what waits for anyone.
     personal = False
-    # The metrics' totals keep a copy of its rows. They must come and go only with a `Change`, or at a `CHANGES_AT`.
+    # Now keeps a copy of its rows. They must come and go only with a `Change` or `ItemChange`, or at a `CHANGES_AT`.
     kept = False
     # The field that holds a row's case. None if its case should get no badge.
     case_field: str | None = "case"

@@ -40,15 +40,23 @@ class PriorFigure(models.Model):
         return METRICS[self.metric].format_given(self.value, self.currency)
 
 
-class Change(models.Model):
-    """A case that has changed since it was counted. Triggers add the rows.
-
-    Each transaction adds its own, so no writer ever waits for another, or for the job.
-    """
+class NotedByTrigger(models.Model):
+    """Each transaction adds its own row, so no writer ever waits for another, or for the job."""
 
     pk = models.CompositePrimaryKey("case", "transaction")
     case = models.UUIDField()
     transaction = models.BigIntegerField()
+
+    class Meta:
+        abstract = True
+
+
+class Change(NotedByTrigger):
+    """A case that has changed since it was counted."""
+
+
+class ItemChange(NotedByTrigger):
+    """A case whose waiting items may have changed, though no metric has. One setting can do that to thousands."""
 
 
 class Recount(models.Model):

@@ -7,7 +7,7 @@ import core.fields
 NOTE_ITEMS = """
 CREATE OR REPLACE FUNCTION metrics_note_item() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
-    INSERT INTO metrics_change VALUES (coalesce(NEW.case_id, OLD.case_id), pg_current_xact_id()::text::bigint)
+    INSERT INTO metrics_itemchange VALUES (coalesce(NEW.case_id, OLD.case_id), pg_current_xact_id()::text::bigint)
     ON CONFLICT DO NOTHING;
     RETURN NULL;
 END $$;
@@ -20,7 +20,7 @@ CREATE OR REPLACE FUNCTION metrics_note_setting() RETURNS trigger LANGUAGE plpgs
 BEGIN
     -- A count that is under way ends first, and the next one sees the new setting.
     LOCK metrics_waitingitem IN SHARE MODE;
-    INSERT INTO metrics_change
+    INSERT INTO metrics_itemchange
     SELECT case_id, pg_current_xact_id()::text::bigint FROM (
         SELECT case_id FROM metrics_waitingitem
         UNION
@@ -53,6 +53,20 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.CreateModel(
+            name="ItemChange",
+            fields=[
+                (
+                    "pk",
+                    models.CompositePrimaryKey(
+                        "case", "transaction", blank=True, editable=False, primary_key=True, serialize=False
+                    ),
+                ),
+                ("case", models.UUIDField()),
+                ("transaction", models.BigIntegerField()),
+            ],
+            options={"abstract": False},
+        ),
         migrations.CreateModel(
             name="WaitingItem",
             fields=[

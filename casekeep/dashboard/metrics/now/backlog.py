@@ -59,7 +59,7 @@ class Backlog:
 
 
 def load_backlog(reader: Reader, workflow: str) -> Backlog:
-    behind = keeping.behind(reader.now)
+    behind = keeping.items_behind(reader.now)
     first, *rest = waiting.afresh(_changed(reader, workflow, behind))
     kept = WaitingItem.objects.filter(
         case_folders_open_to(reader.by, "case__folder"),

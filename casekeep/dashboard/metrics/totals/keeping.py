@@ -9,7 +9,7 @@ from django.db import connection
 from django.db.models import Q, QuerySet
 
 from casekeep.dashboard.inbox.effects import UNVERIFIED_AFTER
-from casekeep.dashboard.metrics.models import BLOCK, Change, Recount
+from casekeep.dashboard.metrics.models import BLOCK, Change, ItemChange, Recount
 from casekeep.dashboard.metrics.observations import CHANGES_AT, OBSERVATIONS
 from casekeep.dashboard.metrics.totals import sql, waiting
 from casekeep.dashboard.metrics.totals.sql import DAY, HOUR, QUARTER
@@ -108,15 +108,23 @@ def due(now: datetime) -> QuerySet[Any, Any]:
     )
 
 
-def behind(now: datetime) -> list[UUID] | None:
-    """Those that are due, or None if they are more than a batch."""
-    ids = [row["case"] for row in due(now)[: BATCH + 1]]
+def changed_items(now: datetime) -> QuerySet[Any, Any]:
+    return ItemChange.objects.values("case").distinct()
+
+
+def items_behind(now: datetime) -> list[UUID] | None:
+    """The cases whose waiting items may be out of date, or None if they are more than a batch."""
+    return _one_batch(due(now).union(changed_items(now)))
+
+
+def _one_batch(cases: QuerySet[Any, Any]) -> list[UUID] | None:
+    ids = [row["case"] for row in cases[: BATCH + 1]]
     return ids if len(ids) <= BATCH else None
 
 
 def catch_up(now: datetime) -> bool:
     """Count what has changed up to now, unless that is more than a batch. Returns whether the totals are up to date."""
-    if ids := behind(now):
+    if ids := _one_batch(due(now)):
         recount(ids, now)
     return ids is not None
 
@@ -133,6 +141,21 @@ def work_batch() -> int:
     return BATCH if len(ids) == BATCH else 0
 
 
+def work_items_batch() -> int:
+    now = clock.now()
+    if ids := [row["case"] for row in changed_items(now)[:BATCH]]:
+        keep_items(ids, now)
+    return BATCH if len(ids) == BATCH else 0
+
+
+@action
+def keep_items(ids: list[UUID], now: datetime) -> None:
+    lock_names([LOCK])
+    skip_compiling()
+    ItemChange.objects.filter(case__any=ids).delete()
+    waiting.keep(ids, now)
+
+
 @action
 def recount(ids: list[UUID], now: datetime) -> None:
     """Count these cases again. It locks nothing that an agent needs: a change made meanwhile leaves its case due."""
@@ -142,7 +165,7 @@ def recount(ids: list[UUID], now: datetime) -> None:
     Change.objects.filter(case__any=ids).delete()
     Recount.objects.filter(case__any=ids).delete()
     sql.run(_SCHEDULE, now, ids=ids, idle_days=settings.IDLE_DAYS, unverified_after=UNVERIFIED_AFTER)
-    waiting.keep(ids, now)
+    keep_items(ids, now)
     if changed := sql.run(_COUNT_CASES, now, ids=ids, quarter=QUARTER):
         spans = dict(zip(("series", "starts", "blocks"), map(list, zip(*changed, strict=True)), strict=True))
         for width, parts in _PARTS.items():

@@ -119,3 +119,19 @@ def test_each_manager_counts_their_own_however_far_behind_the_job_is(world, monk
     world.run("inbox")
     monkeypatch.setattr(keeping, "BATCH", 1)
     assert counts() == [5, 2, 4]
+
+
+def test_a_setting_that_touches_every_item_leaves_the_metrics_up_to_date(world, monkeypatch):
+    for number in range(3):
+        world.open().propose(subject=f"order-{number}")
+    world.run("inbox")
+    world.wait(days=2)
+    world.run("totals")
+    monkeypatch.setattr(keeping, "BATCH", 2)
+
+    level(world, 30)
+
+    assert keeping.catch_up(clock.now())
+    assert keeping.items_behind(clock.now()) is None and figures(world.manager) == {"approval": (3, 3)}
+    world.run("totals")
+    assert keeping.items_behind(clock.now()) == [] and figures(world.manager) == {"approval": (3, 3)}
