@@ -13,6 +13,7 @@ from casekeep.dashboard.inbox.todos import TodoSection
 from cases.models import Proposal, Revision, Todo, Workflow
 from cases.rules.blockers import Code
 from cases.rules.vocabulary import TodoKind
+from core.db import prepared
 from core.models import Actor
 from core.web.display.values import label
 from retention.queries.access import Reader, Readings
@@ -37,9 +38,7 @@ class Approvals(TodoSection):
     def for_person(self, person: Actor, now: datetime) -> QuerySet[Todo]:
         own_revisions = Revision.objects.filter(Revision.written_by(person), proposal=OuterRef("revision__proposal"))
         rows = super().for_person(person, now).filter(~Exists(own_revisions))
-        return rows.exclude(approved_by__contains=[person.name]).select_related(
-            "case__workflow", "revision__destination"
-        )
+        return rows.exclude(approved_by__contains=[person.name]).select_related("revision__destination")
 
     def decidable(self, reader: Reader) -> QuerySet[Todo]:
         """Those that this person can read, and that their approval would bring nearer to being approved."""
@@ -50,6 +49,11 @@ class Approvals(TodoSection):
 
     def near_items(self, ids: list[UUID]) -> Q:
         return Q(case__id__any=ArraySubquery(Proposal.objects.filter(pk__any=ids).values("case")))
+
+    def prefetch(self, rows: list[Todo]) -> None:
+        workflows = {each.name: each for each in _workflows(list({row.case.workflow_id for row in rows}))}
+        for row in rows:
+            row.case.workflow = workflows[row.case.workflow_id]
 
     def records(self, row: Todo) -> list[UUID]:
         return [_revision(row).record_id]
@@ -77,6 +81,11 @@ class Approvals(TodoSection):
             button="Review",
             url=link("review-proposal", revision.proposal_id),
         )
+
+
+@prepared.Query
+def _workflows(names: list[str]) -> QuerySet[Workflow]:
+    return Workflow.objects.filter(name__any=names)
 
 
 def _revision(todo: Todo) -> Revision:

@@ -7,7 +7,7 @@ run. Only the statement is kept: each call runs it afresh, for its own person an
 import functools
 import inspect
 from collections.abc import Callable, Hashable
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar
 
 from django.core.exceptions import EmptyResultSet
 from django.db import DEFAULT_DB_ALIAS
@@ -27,27 +27,29 @@ _ACCESS_FIELDS = ("is_agent", "is_active", "roles", "workflows", "purposes", "gr
 _REQUEST_ATTRIBUTES = ("scope", "over_mcp")
 
 
-def per_access(
-    build: Callable[Concatenate[Reader, P], QuerySet[Any, Row]],
-) -> Callable[Concatenate[Reader, P], list[Row]]:
+class PerAccess(Generic[P, Row]):
     """Decorates a function that builds a queryset for a reader. Calling it fetches the rows.
 
     As in a `prepared.Query`, the function gets placeholders: for the reader's identity and time, and for its positional
     arguments. Keyword arguments are given as they are, and each set of them has a statement, so they must be few.
     """
 
-    @functools.wraps(build)
-    def fetch(reader: Reader, /, *values: P.args, **options: P.kwargs) -> list[Row]:
+    def __init__(self, build: Callable[Concatenate[Reader, P], QuerySet[Any, Row]]) -> None:
+        self.build = build
+
+    def __call__(self, reader: Reader, /, *values: P.args, **options: P.kwargs) -> list[Row]:
+        return self.ask(reader, *values, **options)()
+
+    def ask(self, reader: Reader, /, *values: P.args, **options: P.kwargs) -> prepared.Answer[list[Row]]:
+        """Fetch the rows in the same round trip as the next statement."""
         by = reader.by
         access = (getattr(by, name) for name in (*_ACCESS_FIELDS, *_REQUEST_ATTRIBUTES))
         key = tuple(tuple(each) if isinstance(each, list) else each for each in access)
         shape: dict[str, Any] = dict(options)
         try:
-            return _query(build, key, len(values), **shape)(by.pk, by.name, reader.now, *values)
+            return _query(self.build, key, len(values), **shape).ask(by.pk, by.name, reader.now, *values)
         except EmptyResultSet:
-            return []
-
-    return fetch
+            return list
 
 
 @functools.lru_cache(MAX_STATEMENTS)

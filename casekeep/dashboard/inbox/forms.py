@@ -5,6 +5,7 @@ from typing import Any
 from urllib.parse import urlencode
 
 from django import forms
+from django.db.models import QuerySet
 from django.forms.renderers import Jinja2
 from django.http import QueryDict
 from django.utils import timezone
@@ -13,6 +14,7 @@ from casekeep.dashboard.inbox.actions import MAX_SNOOZE
 from casekeep.dashboard.inbox.filters import Filters
 from casekeep.dashboard.inbox.sections import SECTIONS
 from cases.models import Workflow
+from core.db import prepared
 from core.models import Actor
 from core.web.forms import NameInput, Renderer
 
@@ -20,6 +22,16 @@ ANY = ("", "Any")
 _KINDS = {section.key: section.kind for section in SECTIONS}
 _AGES = [ANY, (1, "Over an hour"), (4, "Over 4 hours"), (24, "Over a day"), (168, "Over a week")]
 _ORDERS = [("", "Soonest due"), ("amount", "Largest"), ("age", "Oldest")]
+
+
+@prepared.Query
+def _actors() -> QuerySet[Actor, tuple[str, bool]]:
+    return Actor.objects.filter(is_active=True).order_by("name").values_list("name", "is_agent")
+
+
+@prepared.Query
+def _workflows() -> QuerySet[Workflow, str]:
+    return Workflow.objects.order_by("name").values_list("name", flat=True)
 
 
 class _QuickWidgets(Renderer):
@@ -75,10 +87,9 @@ class FilterForm(forms.Form):
 
     def offer_choices(self, person: Actor) -> None:
         """Fill the lists of names. Only a page that draws the form needs them."""
-        actors = list(Actor.objects.filter(is_active=True).order_by("name").values_list("name", "is_agent"))
-        workflows = Workflow.objects.order_by("name").values_list("name", flat=True)
+        actors = _actors()
         for field, names in {
-            "workflow": [name for name in workflows if person.entitled_to(name)],
+            "workflow": [name for name in _workflows() if person.entitled_to(name)],
             "agent": [name for name, is_agent in actors if is_agent],
             "owner": [name for name, is_agent in actors if not is_agent],
         }.items():

@@ -14,7 +14,7 @@ from uuid import UUID
 from django.db.models import Case, Exists, F, IntegerField, QuerySet, Value, When
 from django.db.models.functions import Cast, Coalesce
 
-from casekeep.dashboard.inbox.compiling import per_access
+from casekeep.dashboard.inbox.compiling import PerAccess
 from casekeep.dashboard.inbox.filters import Filters
 from casekeep.dashboard.inbox.models import Snooze
 from casekeep.dashboard.inbox.queue import NEVER, Entry, Queue, claims_on_row
@@ -70,13 +70,15 @@ class Front:
         sections = [each for each in ([BY_KIND[kind]] if kind else self.counts) if self.reader.by.has(*each.roles)]
         timed, without = kinds_with_levels(), {each: self._put_aside_in(each) for each in sections}
         long = [each for each in sections if each.key not in timed and (kind or self.counts[each] > MAX_COUNT)]
+        options = self._options(limit)
         with row_by_row() as planner:
-            found = {
-                each: _sorted(self.reader, without[each], section=each, timed=each.key in timed, **self._options(limit))
+            short = {
+                each: _sorted.ask(self.reader, without[each], section=each, timed=each.key in timed, **options)
                 for each in sections
                 if each not in long
             }
             horizon = _horizon(limit) if long else NEVER
+            found = {each: answer() for each, answer in short.items()}
             found |= {each: self._by_tiers(each, without[each], limit, horizon, planner) for each in long}
         return {each: found[each] for each in sections if found[each]}
 
@@ -114,7 +116,7 @@ def _unclaimed(rows: QuerySet[Any], section: AnySection, now: datetime) -> Query
     return named.filter(~Exists(claims_on_row(now)))
 
 
-@per_access
+@PerAccess
 def _section_numbers(reader: Reader, *without: list[UUID], to_serve: bool, limit: int) -> QuerySet[Any, int]:
     parts = [
         _rows(reader, each, ids, to_serve).order_by(*each.queue).values_list(Value(number), flat=True)[:limit]
@@ -124,7 +126,7 @@ def _section_numbers(reader: Reader, *without: list[UUID], to_serve: bool, limit
     return parts[0].union(*parts[1:], all=True) if parts else Snooze.objects.none().values_list("pk", flat=True)
 
 
-@per_access
+@PerAccess
 def _tier(
     reader: Reader,
     without: list[UUID],
@@ -142,7 +144,7 @@ def _tier(
     return rows.filter(tier.where).order_by(*order, "pk").values_list("pk", flat=True)[:limit]
 
 
-@per_access
+@PerAccess
 def _sorted(
     reader: Reader, without: list[UUID], *, section: AnySection, timed: bool, to_serve: bool, limit: int
 ) -> QuerySet[Any, UUID]:

@@ -12,7 +12,7 @@ from django.db import transaction
 from django.db.models import Count, Exists, F, Max, Min, OuterRef, Q, QuerySet, Sum, TextField, Value
 from django.db.models.functions import Coalesce
 
-from casekeep.dashboard.inbox.compiling import per_access
+from casekeep.dashboard.inbox.compiling import PerAccess
 from casekeep.dashboard.inbox.filters import Filters, Order
 from casekeep.dashboard.inbox.models import Claim, Snooze
 from casekeep.dashboard.inbox.section import AnySection
@@ -235,7 +235,7 @@ class Queue:
         return _fetch(_union(parts)) if parts else []
 
 
-@per_access
+@PerAccess
 def _of_one_kind(
     reader: Reader, /, values: list[UUID], *, column: str, kind: str, order: Order, **options: Any
 ) -> QuerySet[Any, Any]:

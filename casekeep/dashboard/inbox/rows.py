@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.db.models import QuerySet, Subquery
 
-from casekeep.dashboard.inbox.compiling import per_access
+from casekeep.dashboard.inbox.compiling import PerAccess
 from casekeep.dashboard.inbox.queue import claims_on_row
 from casekeep.dashboard.inbox.section import AnySection, Item
 from cases.queries.titles import case_titles
@@ -41,8 +41,10 @@ def load_rows(reader: Reader, wanted: Sequence[tuple[AnySection, UUID]]) -> list
         keys[section].append(pk)
     found: dict[tuple[AnySection, UUID], Any] = {}
     with row_by_row():
-        for section, pks in keys.items():
-            found |= {(section, row.pk): row for row in _with_keys(reader, pks, section=section)}
+        asked = {section: _with_keys.ask(reader, pks, section=section) for section, pks in keys.items()}
+        for section, answer in asked.items():
+            section.prefetch(own := answer())
+            found |= {(section, row.pk): row for row in own}
     rows = [(section, found[section, pk]) for section, pk in wanted if (section, pk) in found]
     cases = [row.case if section.to_case else row for section, row in rows if section.shows_content]
     records = [id for section, row in rows for id in section.records(row)]
@@ -54,7 +56,7 @@ def load_rows(reader: Reader, wanted: Sequence[tuple[AnySection, UUID]]) -> list
     ]
 
 
-@per_access
+@PerAccess
 def _with_keys(reader: Reader, pks: list[UUID], *, section: AnySection) -> QuerySet[Any]:
     rows = section.with_columns(section.for_person(reader.by, reader.now).filter(pk__any=pks))
     held: QuerySet[Any] = rows.annotate(holder=Subquery(claims_on_row(reader.now).values("person__name")))

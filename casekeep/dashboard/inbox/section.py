@@ -190,6 +190,9 @@ class Section(ABC, Generic[Row]):
             Tier(~(is_open & Q((f"{deadline}__isnull", False))), self.queue),
         ]
 
+    def prefetch(self, rows: list[Row]) -> None:
+        """Load relations that `item` reads and many rows share."""
+
     def records(self, row: Row) -> Sequence[UUID | None]:
         """The IDs of the records that `item` reads. They are loaded for the whole page at once."""
         return ()

@@ -4,6 +4,7 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.template.loader import render_to_string
@@ -16,7 +17,7 @@ from casekeep.dashboard.inbox.models import SavedView
 from casekeep.dashboard.inbox.sections import ROLES
 from cases.actions import todos
 from core import keys
-from core.db import clock
+from core.db import clock, prepared
 from core.errors import NotFound
 from core.web.binding import form_page, shows
 from core.web.pages import PageRequest, page, posted
@@ -47,7 +48,7 @@ def inbox(request: PageRequest) -> HttpResponse:
         return render(request, "inbox/live.html", {"body": body, "version": version})
 
     form.offer_choices(request.user)
-    views, savable = list(SavedView.objects.filter(person=request.user).order_by("name")), form.query(q=None)
+    views, savable = _saved_views(request.user.pk), form.query(q=None)
     around = {
         "title": "Inbox",
         "body": body,
@@ -61,6 +62,11 @@ def inbox(request: PageRequest) -> HttpResponse:
     response = render(request, "inbox/page.html", around)
     memory.remember(request, response, form)
     return response
+
+
+@prepared.Query
+def _saved_views(person_id: UUID) -> QuerySet[SavedView]:
+    return SavedView.objects.filter(person=person_id).order_by("name")
 
 
 @page(*ROLES)
