@@ -21,7 +21,7 @@ from tests.support.routes import fill
 
 EXEMPT = {
     "accounts/": "Signing in decides nothing about shared state, and each step is bound to its own session.",
-    "api/v1/": "It has no forms. Programs send a revision and an Idempotency-Key.",
+    "api/v1": "It has no forms. Programs send a revision and an Idempotency-Key.",
     "mcp": "It is the API by another route.",
     "healthz": "It only reads.",
     "readyz": "It only reads.",
