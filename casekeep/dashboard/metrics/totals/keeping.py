@@ -141,17 +141,18 @@ def work_batch() -> int:
     return BATCH if len(ids) == BATCH else 0
 
 
+@action
 def work_items_batch() -> int:
     now = clock.now()
     if ids := [row["case"] for row in changed_items(now)[:BATCH]]:
-        keep_items(ids, now)
+        lock_names([LOCK])
+        skip_compiling()
+        _keep_items(ids, now)
     return BATCH if len(ids) == BATCH else 0
 
 
-@action
-def keep_items(ids: list[UUID], now: datetime) -> None:
-    lock_names([LOCK])
-    skip_compiling()
+def _keep_items(ids: list[UUID], now: datetime) -> None:
+    """The caller holds `LOCK`."""
     ItemChange.objects.filter(case__any=ids).delete()
     waiting.keep(ids, now)
 
@@ -165,7 +166,7 @@ def recount(ids: list[UUID], now: datetime) -> None:
     Change.objects.filter(case__any=ids).delete()
     Recount.objects.filter(case__any=ids).delete()
     sql.run(_SCHEDULE, now, ids=ids, idle_days=settings.IDLE_DAYS, unverified_after=UNVERIFIED_AFTER)
-    keep_items(ids, now)
+    _keep_items(ids, now)
     if changed := sql.run(_COUNT_CASES, now, ids=ids, quarter=QUARTER):
         spans = dict(zip(("series", "starts", "blocks"), map(list, zip(*changed, strict=True)), strict=True))
         for width, parts in _PARTS.items():
